@@ -34,6 +34,7 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wundef -Wformat=2 -Wvl
 	-Wstrict-prototypes -Wmissing-prototypes
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserspace/include -pthread $(WARNINGS)
 ALL_CFLAGS = $(BASE_CFLAGS) $(if $(WERROR),-Werror) $(LOCAL_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 Q := $(if $(V),,@)
 # $(call announce,VERB) starts a recipe: it names the target and makes its directory.
@@ -62,7 +63,7 @@ $(WERROR_STAMP): FORCE
 
 $(BUILD)/obj/%.o: %.c $(SETTINGS_STAMP) $(if $(WERROR),$(WERROR_STAMP))
 	$(call announce,CC) $(if $(WERROR),,; rm -f $(WERROR_STAMP))
-	$(Q)$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(COMPILE)
 
 # The library first: the others link against it.
 FRAGMENTS := $(wildcard userspace/*/rules.mk scripts/*/rules.mk)
@@ -105,6 +106,7 @@ variant-programs: $(addprefix $(BUILD)/,$($(VARIANT)_PROGRAMS))
 	@:
 
 lint: ## check style and run the static analysers, on everything or on FILES
+	$(Q)scripts/deps $(TEST_PACKAGES)
 	$(Q)scripts/lint $(FILES)
 
 format: ## lay out the C sources, all or FILES, as lint wants them
