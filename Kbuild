@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+subdir-ccflags-y := -I$(src)/uapi -I$(src)/module
+ccflags-y := -DTW_TRACEPOINTS
+
+# The core, which libtwheel compiles too.
+twheel-y := $(addprefix module/,wheel.o table.o request.o delivery.o sweep.o)
+twheel-y += $(addprefix module/,area.o memory.o alarm.o instance.o)
+twheel-y += $(addprefix module/,read.o ioctl.o mmap.o main.o)
+
+obj-m := twheel.o

@@ -1,0 +1,412 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * This is where lazy moves and cancels are found out: a timer's word is checked
+ * each time that its slot is lowered, and at the front of the due queue.
+ */
+#include "delivery.h"
+
+/* Finding a slot, or a periodic timer's tick, costs about this many timers. */
+#define SEARCH_COST 4
+
+enum lane_state {
+	LANE_QUIET,
+	LANE_READY,
+	/* The budget ran out before it was known which. */
+	LANE_BEHIND,
+};
+
+struct due_timer {
+	u32 index;
+	u64 word;
+};
+
+static const u8 by_urgency[TW_LANES] = {
+	TWHEEL_PRIORITY_HIGH,
+	TWHEEL_PRIORITY_NORMAL,
+	TWHEEL_PRIORITY_LOW,
+};
+
+/* For a timer taken from @slot that is periodic, or not where its word says. */
+static noinline void lower_unusual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
+				   u32 index, u64 word)
+{
+	u64 time;
+
+	if (tw_word_priority(word) == priority && tw_table_time(table, index, word, &time)) {
+		u64 tick = tw_tick_of_time(&table->scale, time);
+
+		if (tw_slot_spans(slot, tick)) {
+			tw_wheel_lower(table->wheel, &table->wheel->lanes[priority], slot, index,
+				       tick);
+			return;
+		}
+	}
+	tw_table_file(table, index, 0);
+}
+
+/* Return: what is left of @budget. */
+static noinline int lower_slot(struct tw_table *table, u32 priority, const struct tw_slot *from,
+			       int budget)
+{
+	/* Copies, which the compiler need not load again after each store. */
+	const struct tw_scale scale = table->scale;
+	const struct tw_slot slot = *from;
+	const u64 usual = tw_word(TWHEEL_ARMED, 0, 0, priority) | TWHEEL_WORD_FILED;
+	struct tw_wheel *wheel = table->wheel;
+	struct tw_lane *lane = &wheel->lanes[priority];
+	const u64 *words = table->words;
+	int left = budget;
+	u32 index;
+
+	while (left > 0 && tw_wheel_take(wheel, &slot, &index)) {
+		u64 word = READ_ONCE(words[index]);
+		u64 tick;
+
+		left--;
+		if (!(word & TW_WORD_WAITING))
+			continue;
+		tick = tw_tick_of_time(&scale, tw_word_time(word));
+		if (unlikely((word & TW_WORD_ROUTE) != usual || tick < slot.first_tick)) {
+			lower_unusual(table, priority, from, index, word);
+			left -= SEARCH_COST;
+			budget -= SEARCH_COST;
+		} else if (tw_slot_spans(&slot, tick)) {
+			tw_wheel_lower(wheel, lane, &slot, index, tick);
+		} else {
+			tw_wheel_add(wheel, lane, index, tick);
+		}
+	}
+	table->counters.cascaded += budget - left;
+	trace_twheel_cascade(table->wheel_id, priority, slot.level, budget - left);
+	return left - SEARCH_COST;
+}
+
+/* A timer is delivered only from the lane of its priority, once on its tick. */
+static __always_inline bool is_due(const struct tw_table *table, u32 priority,
+				   const struct due_timer *timer)
+{
+	u64 time = tw_word_time(timer->word);
+
+	if (unlikely((timer->word & TW_WORD_ROUTE & ~TWHEEL_WORD_FILED) !=
+		     tw_word(TWHEEL_ARMED, 0, 0, priority))) {
+		u64 period_time;
+
+		if (tw_word_priority(timer->word) != priority ||
+		    !tw_table_time(table, timer->index, timer->word, &period_time))
+			return false;
+		time = period_time;
+	}
+	return time <= table->wheel->lanes[priority].cursor * table->scale.tick_us;
+}
+
+static __always_inline bool look_at_front(const struct tw_table *table, u32 priority,
+					  struct due_timer *timer)
+{
+	if (!tw_wheel_first_due(table->wheel, &table->wheel->lanes[priority], &timer->index))
+		return false;
+	timer->word = READ_ONCE(table->words[timer->index]);
+	return true;
+}
+
+/* Work on a lane until a due timer is at its front, or it has caught up. */
+static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
+			      struct due_timer *found)
+{
+	struct tw_wheel *wheel = table->wheel;
+	struct tw_lane *lane = &wheel->lanes[priority];
+	enum lane_state state = LANE_BEHIND;
+	struct due_timer timer;
+	struct tw_slot slot;
+	int left = *budget;
+
+	if (!lane->used) {
+		lane->cursor = table->now_tick;
+		return LANE_QUIET;
+	}
+	while (left > 0) {
+		if (!look_at_front(table, priority, &timer)) {
+			if (tw_wheel_advance(wheel, lane, table->now_tick, &slot)) {
+				left = lower_slot(table, priority, &slot, left);
+			} else if (tw_list_empty(wheel, lane->due)) {
+				state = LANE_QUIET;
+				break;
+			}
+			left--;
+		} else if (!(timer.word & TW_WORD_WAITING)) {
+			tw_wheel_remove(wheel, timer.index);
+			left--;
+		} else if (is_due(table, priority, &timer)) {
+			*found = timer;
+			state = LANE_READY;
+			break;
+		} else {
+			tw_table_file(table, timer.index, 0);
+			left -= 2;
+		}
+	}
+	*budget = left;
+	return state;
+}
+
+/*
+ * Settle every lane, and choose the one to read from, with its first timer.
+ * Lanes below one that is behind cannot be chosen: it may hold a due timer.
+ */
+static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *chosen, u32 *passing,
+				   struct due_timer *first)
+{
+	enum lane_state outcome = LANE_QUIET;
+	bool owed = false;
+
+	*passing = 0;
+	for (u32 rank = 0; rank < TW_LANES; rank++) {
+		u32 priority = by_urgency[rank];
+		struct due_timer timer;
+		enum lane_state state = settle(table, priority, budget, &timer);
+		bool starved = table->passed[priority] >= TWHEEL_FAIR_SHARE;
+
+		if (state == LANE_QUIET) {
+			table->passed[priority] = 0;
+		} else if (state == LANE_READY && (outcome == LANE_QUIET || (starved && !owed))) {
+			outcome = LANE_READY;
+			owed = starved;
+			*chosen = priority;
+			*passing = 0;
+			*first = timer;
+		} else if (outcome == LANE_QUIET) {
+			return LANE_BEHIND;
+		} else {
+			*passing |= BIT(priority);
+		}
+	}
+	return outcome;
+}
+
+static u64 next_work(const struct tw_table *table)
+{
+	u64 tick = U64_MAX;
+
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		tick = min(tick, tw_wheel_next_work(table->wheel, &table->wheel->lanes[priority]));
+	return tick;
+}
+
+static void work_ahead(struct tw_table *table, int budget)
+{
+	struct tw_slot slot;
+
+	for (u32 rank = 0; rank < TW_LANES; rank++) {
+		u32 priority = by_urgency[rank];
+
+		while (budget > 0 &&
+		       tw_wheel_slot_ahead(table->wheel, &table->wheel->lanes[priority], &slot))
+			budget = lower_slot(table, priority, &slot, budget);
+	}
+}
+
+/**
+ * tw_delivery_pass() - do the work that is due, within the budget
+ * @table: the table; tw_table_ready() then says whether a record waits
+ * @now_ns: the clock
+ *
+ * Return: when the next pass is needed, which is in the past if the budget ran
+ * out. TWHEEL_NEVER if a record waits, or there is nothing to wait for.
+ */
+u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
+{
+	u64 tick_us = table->scale.tick_us;
+	u64 next_ns = TWHEEL_NEVER;
+	u32 priority, passing;
+	struct due_timer first;
+	enum lane_state state;
+	u64 wake = 0;
+	int budget;
+
+	if (!table->capacity)
+		return next_ns;
+
+	/*
+	 * A producer fills a queue entry and then loads wake; we store wake and
+	 * then load the queue. With a full barrier on both sides (dmb ish here on
+	 * arm64, and there a releasing exchange before an acquiring load, which
+	 * arm64 keeps in order), either we see its entry, or it sees this store
+	 * or a later one. "Never" makes it kick; a later one it can rely on.
+	 */
+	smp_store_mb(table->map->wake, TWHEEL_WORD_TIME_NEVER);
+	budget = TW_BUDGET - (int)tw_table_drain(table, now_ns);
+	state = choose_lane(table, &budget, &priority, &passing, &first);
+	work_ahead(table, budget);
+
+	if (state != LANE_READY) {
+		u64 tick = state == LANE_BEHIND ? table->now_tick : next_work(table);
+
+		wake = TWHEEL_WORD_TIME_NEVER;
+		if (tick != U64_MAX) {
+			next_ns = tw_time_to_ns(&table->scale, tick * tick_us);
+			/* The first time that rounds up to the tick of the next pass. */
+			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_us + 1);
+		}
+	}
+	table->needs_pass = false;
+	table->filed_since_pass = 0;
+	WRITE_ONCE(table->wake, wake);
+	WRITE_ONCE(table->map->wake, wake);
+	return next_ns;
+}
+
+static __always_inline void write_record(const struct tw_table *table,
+					 const struct due_timer *timer,
+					 struct twheel_expiry *record)
+{
+	u64 word = timer->word;
+
+	record->id = TWHEEL_ID(timer->index, tw_word_tag(word));
+	if (likely(tw_word_state(word) == TWHEEL_ARMED)) {
+		record->deadline_ns = table->scale.epoch_ns + tw_word_time(word) * NSEC_PER_USEC;
+		record->count = 1;
+		record->token = (word & ~(TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) |
+				TWHEEL_FIRED;
+	} else {
+		/* is_due() found this period, from the same word. */
+		const struct tw_period *period = tw_table_period(table, timer->index, word);
+
+		record->deadline_ns = period->deadline_ns;
+		record->count = tw_period_count(period, table->now_ns);
+		record->token = word;
+	}
+}
+
+/* How long a run may be before some other class has to have its turn. */
+static u32 fair_length(const struct tw_table *table, const struct tw_run *run)
+{
+	u32 length = TW_RUN_RECORDS;
+
+	if (table->passed[run->priority] >= TWHEEL_FAIR_SHARE)
+		return 1;
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		if ((run->passing & BIT(priority)) && table->passed[priority] < TWHEEL_FAIR_SHARE)
+			length = min_t(u32, length, TWHEEL_FAIR_SHARE - table->passed[priority]);
+	return length;
+}
+
+/**
+ * tw_delivery_note() - take the next due timers out of the wheel
+ * @table: the table
+ * @now_ns: the clock
+ * @most: how many records the reader has room for, at least 1
+ * @run: the records. No word changes until tw_delivery_commit(), which must
+ *	follow if there are any. A pass must end the read in either case.
+ *
+ * Return: false if nothing is due. If true with no records, the budget ran out.
+ */
+bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run)
+{
+	struct twheel_expiry *record = run->records;
+	struct due_timer timer, found;
+	struct twheel_expiry *end;
+	enum lane_state state;
+	u32 priority;
+	int budget;
+
+	run->count = 0;
+	if (!table->capacity)
+		return false;
+	budget = TW_BUDGET - TW_RUN_RECORDS - (int)tw_table_drain(table, now_ns);
+	state = choose_lane(table, &budget, &run->priority, &run->passing, &found);
+	if (state != LANE_READY)
+		return state == LANE_BEHIND;
+
+	priority = run->priority;
+	end = record + min(most, fair_length(table, run));
+	for (timer = found;;) {
+		tw_wheel_remove(table->wheel, timer.index);
+		write_record(table, &timer, record);
+		if (++record == end)
+			break;
+		if (likely(look_at_front(table, priority, &timer) &&
+			   is_due(table, priority, &timer)))
+			continue;
+		if (settle(table, priority, &budget, &found) != LANE_READY)
+			break;
+		timer = found;
+	}
+	run->count = (u32)(record - run->records);
+	run->now_ns = table->now_ns;
+	return true;
+}
+
+static noinline bool rearm_period(struct tw_table *table, const struct twheel_expiry *record,
+				  u64 now_ns)
+{
+	u32 index = TWHEEL_ID_INDEX(record->id);
+	struct tw_period *period = tw_table_period(table, index, record->token);
+
+	/* A kick can put the timer back in the wheel, for another reader to take. */
+	if (READ_ONCE(table->words[index]) != record->token || !period ||
+	    period->deadline_ns != record->deadline_ns)
+		return false;
+	tw_period_advance(period, record->count, now_ns);
+	tw_table_file(table, index, table->now_tick);
+	return true;
+}
+
+/*
+ * The word may have been armed anew with the same contents. The record is then
+ * as true of the new arming, and whoever ended the old one was told so.
+ */
+static __always_inline bool fire(u64 *shared, u64 token)
+{
+	u64 armed = token - TWHEEL_FIRED + TWHEEL_ARMED;
+
+	armed |= READ_ONCE(*shared) & TWHEEL_WORD_FILED;
+	return try_cmpxchg64(shared, &armed, token);
+}
+
+static __always_inline void count_lateness(struct twheel_counters *counters, u64 late_ns)
+{
+	u64 late_us = late_ns / NSEC_PER_USEC;
+
+	counters->lateness_sum_us += late_us;
+	counters->lateness[min_t(u32, __fls(2 * late_us + 1), TWHEEL_LATENESS_BUCKETS - 1)]++;
+}
+
+/**
+ * tw_delivery_commit() - fire the timers whose records reached the reader
+ * @table: the table, whose lock may have been dropped since the note
+ * @run: what was noted
+ * @copied: how many of its records reached the reader
+ *
+ * Return: how many records stand. They end at the first whose timer has changed;
+ * the timers from there on go back to the front of the due queue.
+ */
+u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied)
+{
+	struct tw_wheel *wheel = table->wheel;
+	u64 *words = table->words;
+	u32 fired;
+
+	for (fired = 0; fired < copied; fired++) {
+		const struct twheel_expiry *record = &run->records[fired];
+
+		if (likely(tw_word_state(record->token) == TWHEEL_FIRED) ?
+			    !fire(&words[TWHEEL_ID_INDEX(record->id)], record->token) :
+			    !rearm_period(table, record, run->now_ns))
+			break;
+		count_lateness(&table->counters, run->now_ns - record->deadline_ns);
+		trace_twheel_deliver(table->wheel_id, record, run->now_ns);
+	}
+	for (u32 i = run->count; i > fired; i--) {
+		u32 index = TWHEEL_ID_INDEX(run->records[i - 1].id);
+
+		if (!tw_wheel_holds(wheel, index))
+			tw_wheel_put_back(wheel, &wheel->lanes[run->priority], index);
+	}
+
+	table->counters.fired += fired;
+	if (fired)
+		table->passed[run->priority] = 0;
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		if (run->passing & BIT(priority))
+			table->passed[priority] += fired;
+	return fired;
+}

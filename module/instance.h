@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * One open file: a table, with the lock, clock, hrtimer and memory that it
+ * lacks.
+ *
+ * Lock order: mmap_lock, then setup_lock, then lock. So user memory is never
+ * touched under either of ours.
+ */
+#ifndef TW_INSTANCE_H
+#define TW_INSTANCE_H
+
+#include <linux/hrtimer.h>
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+#include <linux/timekeeping.h>
+#include <linux/uidgid.h>
+#include <linux/wait.h>
+
+#include "area.h"
+#include "sweep.h"
+#include "table.h"
+
+/* Who opened the wheel. It never changes. */
+struct tw_owner {
+	struct pid *pid;
+	kuid_t uid;
+	char comm[TASK_COMM_LEN];
+};
+
+struct tw_instance {
+	/* Taken by the hrtimer. Guards the table, and the next two fields. */
+	spinlock_t lock;
+	struct tw_table table;
+	/* What the hrtimer was last started for, on the wheel's clock. */
+	u64 alarm_ns;
+	bool closed;
+
+	struct hrtimer alarm;
+	wait_queue_head_t readers;
+
+	/*
+	 * Serialises set-up and growth. The fields below, and the table's
+	 * settings and sizes, change under both locks: either will do to read.
+	 */
+	struct mutex setup_lock;
+	s64 clock_offset_ns;
+	struct tw_area map_area;
+	struct tw_area wheel_area;
+	struct tw_area period_area;
+	u32 period_groups_used;
+
+	/* The file's, and one for each observer. */
+	struct kref ref;
+	struct tw_owner owner;
+};
+
+/* instance.c: these may sleep. */
+struct tw_instance *tw_instance_open(void);
+void tw_instance_close(struct tw_instance *instance);
+struct tw_instance *tw_instance_get_next(unsigned long *wheel_id);
+void tw_instance_put(struct tw_instance *instance);
+int tw_instance_setup(struct tw_instance *instance, struct twheel_setup *setup);
+void tw_instance_info(struct tw_instance *instance, struct twheel_info *info);
+int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep);
+int tw_instance_stats(struct tw_instance *instance, struct twheel_stats *stats);
+
+/* memory.c: these may sleep, but for the last two, which need either lock. */
+int tw_memory_reserve(struct tw_instance *instance, u32 count);
+int tw_memory_reserve_period(struct tw_instance *instance, u32 index);
+void tw_memory_free(struct tw_instance *instance);
+size_t tw_memory_footprint(const struct tw_instance *instance);
+
+/* The settings freeze when the table first gets memory. */
+static inline bool tw_instance_frozen(const struct tw_instance *instance)
+{
+	return instance->map_area.base;
+}
+
+/* alarm.c: these do not sleep. A pass takes the lock itself. */
+void tw_alarm_init(struct tw_instance *instance);
+bool tw_alarm_pass(struct tw_instance *instance);
+void tw_alarm_pass_after_read(struct tw_instance *instance);
+
+static inline bool tw_instance_on_boottime(const struct tw_instance *instance)
+{
+	return instance->table.setup.flags & TWHEEL_SETUP_BOOTTIME;
+}
+
+/* The wheel's clock. Needs either lock. */
+static inline u64 tw_instance_now(const struct tw_instance *instance)
+{
+	u64 host_ns = tw_instance_on_boottime(instance) ? ktime_get_boottime_ns() : ktime_get_ns();
+
+	return host_ns + instance->clock_offset_ns;
+}
+
+/* Drop the lock, and run a pass if the changes made under it call for one. */
+static inline void tw_instance_unlock(struct tw_instance *instance) __releases(&instance->lock)
+{
+	bool needs_pass = instance->table.needs_pass;
+
+	spin_unlock_irq(&instance->lock);
+	if (needs_pass)
+		tw_alarm_pass(instance);
+}
+
+#endif /* TW_INSTANCE_H */

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * twheel: any number of timers behind one descriptor and one hrtimer.
+ *
+ * To follow a timer from insert to record, read linux/twheel.h, then table.c,
+ * delivery.c and read.c.
+ */
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+
+#include "file.h"
+#include "instance.h"
+
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+/* Words are exchanged whole, in memory that userspace exchanges them in too. */
+static_assert(BITS_PER_LONG == 64, "twheel needs a 64-bit kernel");
+
+static int tw_open(struct inode *inode, struct file *file)
+{
+	struct tw_instance *instance = tw_instance_open();
+
+	if (IS_ERR(instance))
+		return PTR_ERR(instance);
+	file->private_data = instance;
+	/* Lets io_uring poll, instead of blocking a worker in read(). */
+	file->f_mode |= FMODE_NOWAIT;
+	return stream_open(inode, file);
+}
+
+static int tw_release(struct inode *inode, struct file *file)
+{
+	tw_instance_close(file->private_data);
+	return 0;
+}
+
+static const struct file_operations tw_operations = {
+	.owner = THIS_MODULE,
+	.open = tw_open,
+	.release = tw_release,
+	.read_iter = tw_read_iter,
+	.poll = tw_poll,
+	.unlocked_ioctl = tw_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = tw_mmap,
+};
+
+static struct miscdevice tw_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "twheel",
+	.fops = &tw_operations,
+};
+module_misc_device(tw_device);
+
+MODULE_DESCRIPTION("A timing wheel behind /dev/twheel");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The mapping spans the limit and never moves. A fault allocates nothing. */
+#include <linux/mm.h>
+
+#include "compat.h"
+#include "file.h"
+#include "instance.h"
+
+/* The mapping holds the file open, and a page stays until the file is closed. */
+static vm_fault_t map_fault(struct vm_fault *vmf)
+{
+	struct tw_instance *instance = vmf->vma->vm_file->private_data;
+	struct page *page = NULL;
+
+	spin_lock_irq(&instance->lock);
+	if (vmf->pgoff < instance->map_area.count)
+		page = instance->map_area
+			       .pages[array_index_nospec(vmf->pgoff, instance->map_area.count)];
+	spin_unlock_irq(&instance->lock);
+	if (!page)
+		return VM_FAULT_SIGBUS;
+	get_page(page);
+	vmf->page = page;
+	return 0;
+}
+
+static const struct vm_operations_struct map_operations = {
+	.fault = map_fault,
+};
+
+int tw_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct tw_instance *instance = file->private_data;
+	size_t map_size = tw_table_map_size(READ_ONCE(instance->table.setup.limit));
+	int ret;
+
+	/* A set-up may yet lower the limit, but faults check for themselves. */
+	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff ||
+	    vma->vm_end - vma->vm_start > PAGE_ALIGN(map_size))
+		return -EINVAL;
+	if (vma->vm_flags & VM_EXEC)
+		return -EPERM;
+	ret = tw_memory_reserve(instance, 0);
+	if (ret)
+		return ret;
+	vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, VM_MAYEXEC);
+	vma->vm_ops = &map_operations;
+	return 0;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the kernel keeps of a periodic timer, and the arithmetic on it. */
+#ifndef TW_PERIOD_H
+#define TW_PERIOD_H
+
+#include "word.h"
+
+/* Periods are allocated in groups, and only where a periodic timer has been. */
+#define TW_PERIOD_GROUP 128
+
+struct tw_period {
+	u64 deadline_ns;
+	u64 period_ns;
+	u64 slack_ns;
+	/* Matches the word for as long as this arming lasts. */
+	u64 serial : 56;
+	u64 missed : 8;
+};
+
+/* When the next record is due, as a word's time. */
+static inline u64 tw_period_time(const struct tw_period *period, const struct tw_scale *scale)
+{
+	return tw_time_with_slack(scale, period->deadline_ns, period->slack_ns);
+}
+
+/* How many periods a record read at @now_ns stands for. */
+static inline u64 tw_period_count(const struct tw_period *period, u64 now_ns)
+{
+	if (period->missed != TWHEEL_MISSED_COUNT || now_ns < period->deadline_ns)
+		return 1;
+	return (now_ns - period->deadline_ns) / period->period_ns + 1;
+}
+
+/* Step past a record of @count periods that was read at @now_ns. */
+static inline void tw_period_advance(struct tw_period *period, u64 count, u64 now_ns)
+{
+	u64 last = period->deadline_ns + (count - 1) * period->period_ns;
+
+	if (period->missed == TWHEEL_MISSED_DELAY)
+		last = now_ns;
+	period->deadline_ns = tw_add_or_never(last, period->period_ns);
+}
+
+#endif /* TW_PERIOD_H */

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * The ioctls change a word as the mapped path does, racing with it, and then
+ * bring the wheel up to date at once.
+ */
+#include "request.h"
+
+/* Userspace could make an exchange fail for ever, and interrupts are off. */
+#define MAX_RACES 64
+
+/* Not an error for the caller: the owner adds memory and applies it again. */
+#define NEEDS_MEMORY 1
+
+static noinline void describe_period(const struct tw_table *table, u32 index, u64 word,
+				     u64 now_tick, struct twheel_result *result)
+{
+	const struct tw_period *period = tw_table_period(table, index, word);
+	u64 time = period ? tw_period_time(period, &table->scale) : TWHEEL_WORD_TIME_NEVER;
+
+	result->deadline_ns = time == TWHEEL_WORD_TIME_NEVER ? TWHEEL_NEVER : period->deadline_ns;
+	if (!period)
+		return;
+	result->period_ns = period->period_ns;
+	result->missed = period->missed;
+	if (tw_tick_of_time(&table->scale, time) <= now_tick)
+		result->flags = TWHEEL_RESULT_DUE;
+}
+
+static __always_inline void describe(const struct tw_table *table, u32 index, u64 word,
+				     u64 now_tick, struct twheel_result *result)
+{
+	tw_word_describe(&table->scale, word, now_tick, result);
+	if (unlikely(tw_word_state(word) == TWHEEL_PERIODIC))
+		describe_period(table, index, word, now_tick, result);
+}
+
+void tw_request_describe(const struct tw_table *table, u32 index, u64 word, u64 now_tick,
+			 struct twheel_result *result)
+{
+	describe(table, index, word, now_tick, result);
+}
+
+/* Return: 1 if @word replaced *@old, 0 if the conditions said no, or -EAGAIN. */
+static noinline int exchange_if_allowed(struct tw_table *table, u32 index,
+					const struct twheel_request *request, u64 time, u64 word,
+					u64 *old)
+{
+	*old = READ_ONCE(table->words[index]);
+	for (u32 race = 0; race < MAX_RACES; race++) {
+		u64 old_time = tw_word_time(*old);
+
+		if (tw_word_state(*old) == TWHEEL_PERIODIC)
+			tw_table_time(table, index, *old, &old_time);
+		if (!tw_insert_allowed(request, time, *old, old_time))
+			return 0;
+		if (try_cmpxchg64(&table->words[index], old, word))
+			return 1;
+	}
+	return -EAGAIN;
+}
+
+static int insert(struct tw_table *table, const struct twheel_request *request,
+		  struct twheel_result *result)
+{
+	u32 index = TWHEEL_ID_INDEX(request->id);
+	int ret = tw_insert_check(request, table->setup.limit);
+	u64 deadline_ns = request->time_ns;
+	struct tw_period *period = NULL;
+	u64 time, word, old;
+
+	if (ret)
+		return ret;
+	if (unlikely(index >= table->capacity)) {
+		*result = (struct twheel_result){ .state = TWHEEL_IDLE };
+		return request->flags & TWHEEL_IF_ARMED ? 0 : NEEDS_MEMORY;
+	}
+	index = array_index_nospec(index, table->capacity);
+
+	if (request->flags & TWHEEL_RELATIVE)
+		deadline_ns = tw_add_or_never(table->now_ns, deadline_ns);
+	time = tw_time_with_slack(&table->scale, deadline_ns, request->slack_ns);
+	word = tw_word(TWHEEL_ARMED, time, TWHEEL_ID_TAG(request->id), request->priority);
+	if (unlikely(request->period_ns)) {
+		period = tw_table_period_place(table, index);
+		if (!period)
+			return NEEDS_MEMORY;
+		word = tw_word(TWHEEL_PERIODIC, ++table->last_serial, TWHEEL_ID_TAG(request->id),
+			       request->priority);
+	}
+
+	if (unlikely(request->flags & TW_CONDITIONS)) {
+		ret = exchange_if_allowed(table, index, request, time, word, &old);
+	} else {
+		old = xchg(&table->words[index], word);
+		ret = 1;
+	}
+	describe(table, index, old, table->now_tick, result);
+	if (ret <= 0)
+		return ret;
+	result->flags |= TWHEEL_RESULT_APPLIED;
+
+	if (period)
+		*period = (struct tw_period){
+			.deadline_ns = deadline_ns,
+			.period_ns = request->period_ns,
+			.slack_ns = request->slack_ns,
+			.serial = tw_word_time(word),
+			.missed = request->missed,
+		};
+	tw_table_file(table, index, table->now_tick);
+	/* A slot that grows crowded needs an earlier start than was planned. */
+	if (time < table->wake || ++table->filed_since_pass >= TW_CROWDED)
+		table->needs_pass = true;
+	return 0;
+}
+
+static int cancel_or_query(struct tw_table *table, const struct twheel_request *request,
+			   struct twheel_result *result)
+{
+	u32 index = TWHEEL_ID_INDEX(request->id);
+	int ret = tw_id_check(request->id, table->setup.limit);
+	u32 races = 0;
+	u64 word = 0;
+
+	if (request->op > TWHEEL_OP_QUERY ||
+	    (request->time_ns | request->period_ns | request->slack_ns | request->flags |
+	     request->priority | request->missed | request->reserved))
+		return -EINVAL;
+	if (ret)
+		return ret;
+	if (likely(index < table->capacity)) {
+		index = array_index_nospec(index, table->capacity);
+		word = READ_ONCE(table->words[index]);
+	}
+	while (request->op == TWHEEL_OP_CANCEL && tw_word_holds(word, request->id)) {
+		if (likely(try_cmpxchg64(&table->words[index], &word, 0))) {
+			tw_wheel_remove(table->wheel, index);
+			break;
+		}
+		if (++races == MAX_RACES)
+			return -EAGAIN;
+	}
+	describe(table, index, word, table->now_tick, result);
+	if (tw_word_holds(word, request->id))
+		result->flags |= TWHEEL_RESULT_APPLIED;
+	return 0;
+}
+
+/**
+ * tw_request_apply() - apply requests in order
+ * @table: the table; if it then needs a pass, the caller runs one
+ * @requests: a private copy of them
+ * @results: one for each
+ * @count: at most TW_REQUESTS_PER_STEP
+ * @now_ns: a fresh reading of the clock
+ *
+ * Return: how many have a result. If fewer than @count, the next is a valid
+ * insert whose index, or period, has no memory yet.
+ */
+u32 tw_request_apply(struct tw_table *table, const struct twheel_request *requests,
+		     struct twheel_result *results, u32 count, u64 now_ns)
+{
+	tw_table_drain(table, now_ns);
+	for (u32 done = 0; done < count; done++, requests++, results++) {
+		int ret = requests->op == TWHEEL_OP_INSERT ?
+				  insert(table, requests, results) :
+				  cancel_or_query(table, requests, results);
+
+		if (likely(!ret))
+			continue;
+		if (ret == NEEDS_MEMORY)
+			return done;
+		*results = (struct twheel_result){ .error = (s16)ret };
+	}
+	return count;
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Only the words know of lazy cancels and of claims. So counts come from a
+ * sweep, and the mapped path has no counter to keep.
+ */
+#include "sweep.h"
+
+#define INDEXES_PER_STEP 256
+
+static void count(const struct tw_table *table, struct tw_sweep *sweep, u32 index, u64 word,
+		  u64 due_time)
+{
+	u64 time;
+
+	if (tw_word_state(word) == TWHEEL_FIRED) {
+		sweep->fired++;
+	} else if (tw_table_time(table, index, word, &time)) {
+		sweep->armed++;
+		sweep->due += time <= due_time;
+	}
+}
+
+static void cancel(struct tw_table *table, struct tw_sweep *sweep, u32 index)
+{
+	u64 word = xchg(&table->words[index], 0);
+
+	sweep->armed += word & TW_WORD_WAITING;
+	sweep->fired += tw_word_state(word) == TWHEEL_FIRED;
+	tw_wheel_remove(table->wheel, index);
+}
+
+static void redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index, u64 word)
+{
+	if (tw_word_state(word) == TWHEEL_FIRED) {
+		/* If this fails, the record was claimed, cancelled or replaced. */
+		if (!try_cmpxchg64(&table->words[index], &word, word - TWHEEL_FIRED + TWHEEL_ARMED))
+			return;
+		sweep->fired++;
+	} else if (tw_word_state(word) != TWHEEL_ARMED || (word & TWHEEL_WORD_FILED)) {
+		return;
+	}
+	tw_table_file(table, index, table->now_tick);
+	table->needs_pass = true;
+}
+
+/* Return: whether there is more. If the table needs a pass, the caller runs one. */
+bool tw_sweep_step(struct tw_table *table, struct tw_sweep *sweep, u64 now_ns)
+{
+	u64 due_time = tw_tick_of_clock(&table->scale, now_ns) * table->scale.tick_us;
+	u32 end = min(sweep->next_index + INDEXES_PER_STEP, table->capacity);
+
+	/* A full drain is as much work as a step, and takes this one's place. */
+	if (sweep->job == TW_SWEEP_REDELIVER && tw_table_drain(table, now_ns))
+		end = min(sweep->next_index + 1, end);
+
+	for (u32 index = sweep->next_index; index < end; index++) {
+		u64 word = READ_ONCE(table->words[index]);
+
+		if (!word)
+			continue;
+		if (sweep->job == TW_SWEEP_COUNT)
+			count(table, sweep, index, word, due_time);
+		else if (sweep->job == TW_SWEEP_CANCEL)
+			cancel(table, sweep, index);
+		else
+			redeliver(table, sweep, index, word);
+	}
+	sweep->next_index = end;
+	return end < table->capacity;
+}
+
+/* Fill in all but the memory, from a finished TW_SWEEP_COUNT. */
+void tw_sweep_stats(const struct tw_table *table, const struct tw_sweep *count,
+		    struct twheel_stats *stats)
+{
+	*stats = (struct twheel_stats){
+		.armed = count->armed,
+		.due = count->due,
+		.unclaimed = count->fired,
+		.counters = table->counters,
+	};
+	if (table->capacity)
+		tw_wheel_count_slots(table->wheel, stats->occupied_slots);
+}

@@ -1,0 +1,448 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/*
+ * The interface of /dev/twheel. These comments are its specification.
+ *
+ * Each open file is one wheel of timers. It needs no set-up: insert timers,
+ * poll the descriptor, and read() a struct twheel_expiry for each that fires.
+ * Any thread or process that shares the file may call anything at any time.
+ * The wheel lives until its last descriptor and its last mapping have gone.
+ *
+ * Times are nanoseconds on the wheel's clock, in the time namespace of the
+ * process that opened the wheel or last set it up. A timer fires on the first
+ * tick at or after its deadline, never before.
+ *
+ * Every struct has one layout for 32-bit and 64-bit callers. Unknown flags and
+ * non-zero reserved fields are refused with EINVAL, and unknown commands with
+ * ENOTTY. An ioctl returns 0 on success. A refused call changes nothing.
+ */
+#ifndef _UAPI_LINUX_TWHEEL_H
+#define _UAPI_LINUX_TWHEEL_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define TWHEEL_DEVICE "/dev/twheel"
+
+/*
+ * The caller names each timer. An id is an index below the wheel's limit
+ * (else ERANGE) and an 8-bit tag; its other bits are zero (else EINVAL). A
+ * plain index is an id with tag 0. An index holds one timer, and memory follows
+ * the highest index. Change the tag when an index is reused: records carry the
+ * tag back, and a cancel with a stale tag does nothing.
+ */
+#define TWHEEL_ID(index, tag) ((__u64)(__u32)(index) | (__u64)(__u8)(tag) << 32)
+#define TWHEEL_ID_INDEX(id)   ((__u32)(id))
+#define TWHEEL_ID_TAG(id)     ((__u8)((__u64)(id) >> 32))
+
+/*
+ * A deadline 71 years or more after the wheel's epoch means never: the timer
+ * stays armed, can be cancelled, and reports this deadline.
+ */
+#define TWHEEL_NEVER (~0ULL)
+
+#define TWHEEL_TICK_MIN_NS     10000ULL
+#define TWHEEL_TICK_DEFAULT_NS 1000000ULL
+#define TWHEEL_TICK_MAX_NS     1000000000ULL
+#define TWHEEL_LIMIT_DEFAULT   (1U << 24)
+#define TWHEEL_LIMIT_MAX       (1U << 26)
+#define TWHEEL_BATCH_MAX       4096U
+#define TWHEEL_NAME_SIZE       32
+
+/**
+ * enum twheel_state - what an index holds
+ * @TWHEEL_IDLE: no timer
+ * @TWHEEL_ARMED: a one-shot timer that has not been read, due or not
+ * @TWHEEL_FIRED: a one-shot timer that has been read and not claimed. For a
+ *	reader that does not claim its records, this means delivered.
+ * @TWHEEL_PERIODIC: a periodic timer
+ */
+enum twheel_state {
+	TWHEEL_IDLE = 0,
+	TWHEEL_ARMED = 1,
+	TWHEEL_FIRED = 2,
+	TWHEEL_PERIODIC = 3,
+};
+
+/*
+ * Due timers are read high first, then normal, then low, except that a waiting
+ * class that TWHEEL_FAIR_SHARE records have passed gets the next one.
+ *
+ * Within a class the earlier tick comes first, then the earlier insertion. A
+ * timer that was moved has no promised place within its tick. Timers armed in
+ * the past queue, in order of insertion, behind all that were due by then.
+ */
+enum twheel_priority {
+	TWHEEL_PRIORITY_NORMAL = 0,
+	TWHEEL_PRIORITY_HIGH = 1,
+	TWHEEL_PRIORITY_LOW = 2,
+};
+
+#define TWHEEL_FAIR_SHARE 64
+
+/**
+ * enum twheel_missed - what a periodic timer does when it is read late
+ * @TWHEEL_MISSED_COUNT: one record counts all elapsed periods; keeps the phase
+ * @TWHEEL_MISSED_BURST: one record for each elapsed period; keeps the phase
+ * @TWHEEL_MISSED_DELAY: one record, and the next period starts at the read
+ */
+enum twheel_missed {
+	TWHEEL_MISSED_COUNT = 0,
+	TWHEEL_MISSED_BURST = 1,
+	TWHEEL_MISSED_DELAY = 2,
+};
+
+/**
+ * struct twheel_expiry - the record of a timer that fired
+ * @id: the id that it was armed with
+ * @deadline_ns: for a one-shot timer, its deadline after slack, rounded up to a
+ *	microsecond and no earlier than the epoch; for a periodic timer, the
+ *	exact deadline of the first period that this record stands for
+ * @count: periods that this record stands for; 1 for a one-shot timer
+ * @token: the timer's word as read() left it; see "Claiming" below
+ *
+ * read() returns whole records and never 0. With none due it blocks, or fails
+ * with EAGAIN if non-blocking. It fails with EINVAL if the buffer cannot hold
+ * one record, and loses nothing on EFAULT or EINTR. It may write to the buffer
+ * beyond the length that it returns. A read that leaves records behind wakes
+ * the waiters again.
+ *
+ * Once the descriptor has been reported readable, the wheel sleeps until it is
+ * next read or polled. So answer every edge-triggered event with a read.
+ */
+struct twheel_expiry {
+	__u64 id;
+	__u64 deadline_ns;
+	__u64 count;
+	__u64 token;
+};
+
+/* Run on CLOCK_BOOTTIME, which counts suspend, instead of CLOCK_MONOTONIC. */
+#define TWHEEL_SETUP_BOOTTIME (1U << 0)
+
+/**
+ * struct twheel_setup - a wheel's settings
+ * @tick_ns: whole microseconds from TWHEEL_TICK_MIN_NS to TWHEEL_TICK_MAX_NS
+ *	(else EDOM), or 0 for the default
+ * @limit: indexes are below this; at most TWHEEL_LIMIT_MAX (else EOVERFLOW), or
+ *	0 for the default
+ * @flags: TWHEEL_SETUP_*
+ * @name: shown to operators; any bytes, ending in NUL (else ENAMETOOLONG)
+ * @reserved: zero
+ *
+ * Clock, tick and limit freeze at the first insert, reservation or mapping.
+ * After that a set-up must repeat them (else EBUSY), and changes only the name.
+ */
+struct twheel_setup {
+	__u64 tick_ns;
+	__u32 limit;
+	__u32 flags;
+	char name[TWHEEL_NAME_SIZE];
+	__u64 reserved[2];
+};
+
+/*
+ * A module sets a feature bit for each thing that it offers, and never takes
+ * one back. A program checks for the bits that it needs and ignores the rest.
+ */
+#define TWHEEL_FEATURE_CORE (1ULL << 0) /* the ioctls and records below */
+#define TWHEEL_FEATURE_MAP  (1ULL << 1) /* struct twheel_map and its protocol */
+
+/**
+ * struct twheel_info - what a wheel is; all output
+ * @setup: the settings in force, with the defaults filled in
+ * @features: TWHEEL_FEATURE_*
+ * @now_ns: the wheel's clock
+ * @clock_offset_ns: add this to the caller's clock to get the wheel's; 0 unless
+ *	the caller is in another time namespace
+ * @epoch_ns: the time from which words count and ticks are laid out
+ * @map_size: bytes to map for every index below the limit
+ * @capacity: indexes below this have memory
+ * @wheel_id: the number by which netlink and tracepoints know this wheel
+ * @reserved: written as zero
+ */
+struct twheel_info {
+	struct twheel_setup setup;
+	__u64 features;
+	__u64 now_ns;
+	__s64 clock_offset_ns;
+	__u64 epoch_ns;
+	__u64 map_size;
+	__u32 capacity;
+	__u32 wheel_id;
+	__u64 reserved[2];
+};
+
+enum twheel_op {
+	TWHEEL_OP_INSERT = 0,
+	TWHEEL_OP_CANCEL = 1,
+	TWHEEL_OP_QUERY = 2,
+};
+
+/* @time_ns is a delay from a fresh reading of the clock. */
+#define TWHEEL_RELATIVE (1U << 0)
+/* Insert only if the index holds a timer with this id's tag. */
+#define TWHEEL_IF_ARMED (1U << 1)
+/* Insert only if the index holds no timer. Excludes TWHEEL_IF_ARMED. */
+#define TWHEEL_IF_IDLE (1U << 2)
+/* Replace a timer only with an earlier deadline, compared in microseconds. */
+#define TWHEEL_IF_EARLIER (1U << 3)
+/* Replace a timer only with a later deadline. Excludes TWHEEL_IF_EARLIER. */
+#define TWHEEL_IF_LATER (1U << 4)
+/* For readers that do not claim: treat a TWHEEL_FIRED timer as no timer. */
+#define TWHEEL_FIRED_IS_IDLE (1U << 5)
+
+/**
+ * struct twheel_request - one operation on one timer
+ * @id: the timer
+ * @time_ns: its deadline. One in the past, 0 included, is due at once.
+ * @period_ns: 0 for a one-shot timer. Periods are not rounded to ticks. A
+ *	periodic timer is armed again when it is read.
+ * @slack_ns: how much later it may fire. Each deadline moves to the roundest
+ *	tick in that window, so that neighbours share a wake-up.
+ * @flags: TWHEEL_RELATIVE, TWHEEL_IF_* and TWHEEL_FIRED_IS_IDLE
+ * @op: enum twheel_op
+ * @priority: enum twheel_priority
+ * @missed: enum twheel_missed; 0 for a one-shot timer
+ * @reserved: zero
+ *
+ * An insert replaces whatever the index holds, under any tag, with its priority
+ * and period. It fails with ENOMEM if the table has to grow and cannot. A cancel
+ * or query sets only @id and @op. A cancel or conditional insert fails with
+ * EAGAIN if it loses 64 races in a row against changes to the mapped word.
+ */
+struct twheel_request {
+	__u64 id;
+	__u64 time_ns;
+	__u64 period_ns;
+	__u64 slack_ns;
+	__u32 flags;
+	__u8 op;
+	__u8 priority;
+	__u8 missed;
+	__u8 reserved;
+};
+
+/* The insert met its conditions, or the cancel or query found its id. */
+#define TWHEEL_RESULT_APPLIED (1U << 0)
+/* The timer's tick had come, and it had not been read. */
+#define TWHEEL_RESULT_DUE (1U << 1)
+
+/**
+ * struct twheel_result - what the index held just before a request; all output
+ * @deadline_ns: as in struct twheel_expiry; the next one for a periodic timer
+ * @period_ns: its period, or 0
+ * @error: 0, or the negative errno for which an item of a batch was refused
+ * @state: enum twheel_state. If idle, the deadline, period, tag, priority and
+ *	policy are 0.
+ * @flags: TWHEEL_RESULT_*
+ * @tag: its tag, which need not be the request's
+ * @priority: enum twheel_priority
+ * @missed: enum twheel_missed
+ * @reserved: written as zero
+ *
+ * An insert or cancel ended an arming if it was applied and @state is not idle.
+ */
+struct twheel_result {
+	__u64 deadline_ns;
+	__u64 period_ns;
+	__s16 error;
+	__u8 state;
+	__u8 flags;
+	__u8 tag;
+	__u8 priority;
+	__u8 missed;
+	__u8 reserved;
+};
+
+/* For TWHEEL_IOC_INSERT. The request's op is TWHEEL_OP_INSERT, which is 0. */
+struct twheel_insertion {
+	struct twheel_request request;
+	struct twheel_result result;
+};
+
+/* For TWHEEL_IOC_CANCEL and TWHEEL_IOC_QUERY. */
+struct twheel_lookup {
+	__u64 id;
+	struct twheel_result result;
+};
+
+/**
+ * struct twheel_batch - many requests in one call
+ * @requests: address of @count struct twheel_request
+ * @results: address of @count struct twheel_result, apart from the requests
+ * @count: at most TWHEEL_BATCH_MAX (else E2BIG)
+ * @flags: zero
+ *
+ * Items apply in order, and other callers' operations may come between them. A
+ * refused item has its error in its result, and does not stop the others.
+ */
+struct twheel_batch {
+	__u64 requests;
+	__u64 results;
+	__u32 count;
+	__u32 flags;
+};
+
+/**
+ * struct twheel_sweep - for calls that visit every index
+ * @flags: zero
+ * @reserved: zero
+ * @armed: output; armed and periodic timers that the call cancelled
+ * @fired: output; unclaimed records that it cancelled, or will deliver again
+ *
+ * A sweep is not atomic: it may or may not meet a timer inserted meanwhile.
+ */
+struct twheel_sweep {
+	__u32 flags;
+	__u32 reserved;
+	__u64 armed;
+	__u64 fired;
+};
+
+#define TWHEEL_LEVELS		6
+#define TWHEEL_LATENESS_BUCKETS 24
+
+/**
+ * struct twheel_counters - totals since the wheel was opened
+ * @fired: records read
+ * @cascaded: times that the kernel looked at a timer in a slot above level 0
+ * @interrupts: runs of the hrtimer
+ * @kicks: TWHEEL_IOC_KICK calls
+ * @wakeups: times that the waiters were signalled
+ * @lateness_sum_us: the sum of what @lateness counts
+ * @lateness: records by whole microseconds from deadline to read. Bucket n
+ *	takes what is under 2^n and fits no earlier one; the last takes the rest.
+ */
+struct twheel_counters {
+	__u64 fired;
+	__u64 cascaded;
+	__u64 interrupts;
+	__u64 kicks;
+	__u64 wakeups;
+	__u64 lateness_sum_us;
+	__u64 lateness[TWHEEL_LATENESS_BUCKETS];
+};
+
+/**
+ * struct twheel_stats - a wheel's figures; all output
+ * @armed: armed and periodic timers. Counting takes time in proportion to the
+ *	capacity, and is exact for the timers that do not change meanwhile.
+ * @due: those of @armed whose tick has come
+ * @unclaimed: timers in TWHEEL_FIRED
+ * @memory_bytes: the wheel's memory, mapped and private
+ * @occupied_slots: slots in use at each level, over all priorities; the last
+ *	entry is for what lies beyond the six levels
+ * @counters: running totals
+ * @reserved: written as zero
+ */
+struct twheel_stats {
+	__u64 armed;
+	__u64 due;
+	__u64 unclaimed;
+	__u64 memory_bytes;
+	__u64 occupied_slots[TWHEEL_LEVELS + 1];
+	struct twheel_counters counters;
+	__u64 reserved[7];
+};
+
+#define TWHEEL_IOC_TYPE 0xD7
+
+#define TWHEEL_IOC_SETUP  _IOW(TWHEEL_IOC_TYPE, 0x00, struct twheel_setup)
+#define TWHEEL_IOC_INFO	  _IOR(TWHEEL_IOC_TYPE, 0x01, struct twheel_info)
+#define TWHEEL_IOC_INSERT _IOWR(TWHEEL_IOC_TYPE, 0x02, struct twheel_insertion)
+#define TWHEEL_IOC_CANCEL _IOWR(TWHEEL_IOC_TYPE, 0x03, struct twheel_lookup)
+#define TWHEEL_IOC_QUERY  _IOWR(TWHEEL_IOC_TYPE, 0x04, struct twheel_lookup)
+#define TWHEEL_IOC_BATCH  _IOW(TWHEEL_IOC_TYPE, 0x05, struct twheel_batch)
+/*
+ * Give memory to all indexes below a count, which is at most the limit (else
+ * ERANGE). One-shot inserts below it then need no memory.
+ */
+#define TWHEEL_IOC_RESERVE _IOW(TWHEEL_IOC_TYPE, 0x06, __u64)
+/* File an index below the capacity (else ERANGE); see "Announcing" below. */
+#define TWHEEL_IOC_KICK _IOW(TWHEEL_IOC_TYPE, 0x07, __u64)
+/* Cancel every timer and every unclaimed record. */
+#define TWHEEL_IOC_CANCEL_ALL _IOWR(TWHEEL_IOC_TYPE, 0x08, struct twheel_sweep)
+/*
+ * For whoever takes a wheel over: make every TWHEEL_FIRED timer due again, and
+ * finish every insert that was never announced. These, and waiting timers that
+ * were armed in the past, then queue in order of index. Periodic timers just go
+ * on: a record of theirs that was read is not repeated.
+ */
+#define TWHEEL_IOC_REDELIVER _IOWR(TWHEEL_IOC_TYPE, 0x09, struct twheel_sweep)
+#define TWHEEL_IOC_STATS     _IOR(TWHEEL_IOC_TYPE, 0x0a, struct twheel_stats)
+
+/*
+ * The mapped table
+ * ----------------
+ * mmap() up to twheel_info.map_size bytes, rounded up to pages, at offset 0 and
+ * with MAP_SHARED (else EINVAL). A struct twheel_map comes first; the word of
+ * index i is at TWHEEL_MAP_WORDS + 8 * i. Touching a word at or beyond the
+ * capacity may raise SIGBUS: call TWHEEL_IOC_RESERVE first. The ioctls work on
+ * the same words, and the two ways can be mixed. Whatever a process writes here
+ * can spoil only this wheel's timers.
+ *
+ * All accesses are atomic, and sequentially consistent unless said otherwise.
+ *
+ *   63                            13 12    5 4        3   2   1     0
+ *  |              time              |  tag  | priority | filed | state |
+ *
+ * The time is the deadline in microseconds after the epoch, rounded up; all
+ * ones means never. In a periodic timer's word it is a serial number instead.
+ * An idle word is 0.
+ *
+ * Inserting. Compare-exchange the word with a TWHEEL_ARMED one. If the old word
+ * is armed, filed, of the same priority and no later, keep the filed bit, and
+ * that is all. Otherwise clear the bit and announce the index. Only the kernel
+ * sets the bit. Periodic timers are inserted by ioctl.
+ *
+ * Cancelling. If the word is not idle and has the id's tag, compare-exchange it
+ * with 0.
+ *
+ * Announcing. Load head, and let p be the larger of head and tail. While p is
+ * below head + TWHEEL_QUEUE_SIZE, compare-exchange queue[p % TWHEEL_QUEUE_SIZE]
+ * from TWHEEL_QUEUE_FREE(p) to the index, and on failure try p + 1. On success
+ * store p + 1 in tail (relaxed), and then load wake. Call TWHEEL_IOC_KICK with
+ * the index if no entry was free, or if the word's time is below wake. To keep
+ * the promised order, also call it if wake is 0 and the deadline has passed.
+ *
+ * Claiming. Just before acting on a record, compare-exchange its word from the
+ * token to 0; if the token's state is TWHEEL_PERIODIC, only check that the word
+ * equals it. On failure drop the record: the timer was cancelled or replaced
+ * after the read, and the caller who did that was told that it won.
+ */
+#define TWHEEL_WORD_STATE_MASK	   0x3ULL
+#define TWHEEL_WORD_FILED	   0x4ULL
+#define TWHEEL_WORD_PRIORITY_SHIFT 3
+#define TWHEEL_WORD_PRIORITY_MASK  (0x3ULL << TWHEEL_WORD_PRIORITY_SHIFT)
+#define TWHEEL_WORD_TAG_SHIFT	   5
+#define TWHEEL_WORD_TAG_MASK	   (0xffULL << TWHEEL_WORD_TAG_SHIFT)
+#define TWHEEL_WORD_TIME_SHIFT	   13
+#define TWHEEL_WORD_TIME_NEVER	   (~0ULL >> TWHEEL_WORD_TIME_SHIFT)
+
+#define TWHEEL_QUEUE_SIZE	    256
+#define TWHEEL_QUEUE_FREE(position) ((1ULL << 63) | (position))
+#define TWHEEL_MAP_WORDS	    4096
+
+/**
+ * struct twheel_map - the start of the mapping
+ * @capacity: indexes below this have memory; only grows. The kernel writes it.
+ * @wake: the earliest time, in a word's units, that the kernel will meet
+ *	without a kick. It is 0 while records wait to be read, which a busy loop
+ *	may use as a hint. The kernel writes it.
+ * @head: the next position that the kernel will take. The kernel writes it.
+ * @reserved1: left alone; keeps @tail off the kernel's cache line
+ * @tail: a hint at the first free position. Producers write it.
+ * @reserved2: left alone
+ * @queue: announcements. Positions never wrap.
+ */
+struct twheel_map {
+	__aligned_u64 capacity;
+	__aligned_u64 wake;
+	__aligned_u64 head;
+	__aligned_u64 reserved1[13];
+	__aligned_u64 tail;
+	__aligned_u64 reserved2[239];
+	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];
+};
+
+#endif /* _UAPI_LINUX_TWHEEL_H */
