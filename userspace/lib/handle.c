@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing a wheel, and its clock. */
+#include <stdlib.h>
+
+#include "handle.h"
+
+/* The size of struct twheel_options in the first release. */
+#define FIRST_OPTIONS_SIZE (offsetof(struct twheel_options, name) + sizeof(const char *))
+
+/* Accept the options of an older or newer header than ours. */
+static int copy_options(struct twheel_options *known, const struct twheel_options *given)
+{
+	size_t size = given->size ? given->size : FIRST_OPTIONS_SIZE;
+
+	if (size < FIRST_OPTIONS_SIZE)
+		return -EINVAL;
+	for (size_t i = sizeof(*known); i < size; i++)
+		if (((const char *)given)[i])
+			return -E2BIG;
+	memcpy(known, given, min(size, sizeof(*known)));
+	return 0;
+}
+
+static bool device_is_absent(int error)
+{
+	return error == -ENOENT || error == -ENODEV || error == -ENXIO;
+}
+
+static int open_engine(struct twheel *wheel, const struct twheel_options *options)
+{
+	struct twheel_setup setup = {
+		.tick_ns = options->tick_ns,
+		.limit = options->limit,
+		.flags = options->flags,
+	};
+	int ret;
+
+	/* A name that fills the field has no NUL, and the engine refuses it. */
+	if (options->name)
+		memcpy(setup.name, options->name, strnlen(options->name, sizeof(setup.name)));
+
+	switch (options->engine) {
+	case TWHEEL_ENGINE_DEVICE:
+		return tw_device_open(wheel, &setup);
+	case TWHEEL_ENGINE_PROCESS:
+	case TWHEEL_ENGINE_MANUAL:
+		return tw_process_open(wheel, &setup, options->engine);
+	case TWHEEL_ENGINE_DEVICE_IF_PRESENT:
+		ret = tw_device_open(wheel, &setup);
+		if (device_is_absent(ret))
+			ret = tw_process_open(wheel, &setup, TWHEEL_ENGINE_PROCESS);
+		return ret;
+	default:
+		return -EINVAL;
+	}
+}
+
+static int hand_over(struct twheel **out, struct twheel *wheel, int error)
+{
+	if (error)
+		free(wheel);
+	*out = error ? NULL : wheel;
+	return error;
+}
+
+int twheel_open(struct twheel **wheel, const struct twheel_options *options)
+{
+	struct twheel *handle = calloc(1, sizeof(*handle));
+	struct twheel_options known = { 0 };
+	int ret = handle ? 0 : -ENOMEM;
+
+	if (!ret && options)
+		ret = copy_options(&known, options);
+	if (!ret)
+		ret = open_engine(handle, &known);
+	return hand_over(wheel, handle, ret);
+}
+
+int twheel_attach(struct twheel **wheel, int fd)
+{
+	struct twheel *handle = calloc(1, sizeof(*handle));
+
+	return hand_over(wheel, handle, handle ? tw_device_attach(handle, fd) : -ENOMEM);
+}
+
+void twheel_close(struct twheel *wheel)
+{
+	if (!wheel)
+		return;
+	wheel->engine->close(wheel);
+	free(wheel);
+}
+
+const char *twheel_open_error(int error)
+{
+	if (device_is_absent(error))
+		return TWHEEL_DEVICE
+			" is missing: load the module (modprobe twheel, or insmod twheel.ko), and pass the device into any container";
+	switch (-error) {
+	case EACCES:
+	case EPERM:
+		return TWHEEL_DEVICE
+			" is forbidden: join the twheel group and log in again, or run as root; a container must also allow the device";
+	case EPROTONOSUPPORT:
+		return "the twheel module is too old for this library: upgrade the module";
+	case E2BIG:
+		return "the program sets an option that this libtwheel does not know: upgrade the library";
+	case ENOTTY:
+		return "the descriptor is not a wheel of " TWHEEL_DEVICE;
+	case EDOM:
+		return "the tick must be whole microseconds, from 10 us to 1 s";
+	case EOVERFLOW:
+		return "the limit must be at most 67108864 timers";
+	case ENAMETOOLONG:
+		return "the wheel's name must be at most 31 bytes";
+	case EINVAL:
+		return "the options have an unknown engine or flag, or a size that is too small";
+	default:
+		return strerror(-error);
+	}
+}
+
+int twheel_fd(const struct twheel *wheel)
+{
+	return wheel->fd;
+}
+
+enum twheel_engine twheel_engine(const struct twheel *wheel)
+{
+	return wheel->kind;
+}
+
+uint64_t twheel_now(const struct twheel *wheel)
+{
+	struct timespec now;
+
+	if (unlikely(wheel->kind == TWHEEL_ENGINE_MANUAL))
+		return tw_process_manual_now(wheel->process);
+	clock_gettime(wheel->clock, &now);
+	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec + (u64)wheel->clock_offset_ns;
+}

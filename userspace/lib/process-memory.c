@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* The process engine's memory: address space up front, and pages as it grows. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "process.h"
+
+static void *take_space(size_t size)
+{
+	void *space = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return space == MAP_FAILED ? NULL : space;
+}
+
+static bool make_usable(void *space, size_t size)
+{
+	return space && !mprotect(space, size, PROT_READ | PROT_WRITE);
+}
+
+/* On failure the caller still calls tw_process_unmap(). */
+int tw_process_map(struct tw_process *process)
+{
+	struct tw_table *table = &process->table;
+
+	process->map_space = take_space(tw_table_map_size(table->setup.limit));
+	process->wheel_space = take_space(tw_wheel_size(table->setup.limit));
+	if (!process->wheel_space || !make_usable(process->map_space, tw_table_map_size(0)))
+		return -ENOMEM;
+	tw_table_init_map(process->map_space);
+	tw_table_adopt(table, process->map_space, NULL, 0);
+	return 0;
+}
+
+int tw_process_reserve(struct twheel *wheel, u64 count)
+{
+	struct tw_process *process = wheel->process;
+	struct tw_table *table = &process->table;
+	u32 capacity;
+
+	if (count > table->setup.limit)
+		return -ERANGE;
+	if (count <= table->capacity)
+		return 0;
+	capacity = tw_table_next_capacity(table, (u32)count);
+	if (!make_usable(process->map_space, tw_table_map_size(capacity)) ||
+	    !make_usable(process->wheel_space, tw_wheel_size(capacity)))
+		return -ENOMEM;
+	if (!table->capacity)
+		tw_table_init_wheel(table, process->wheel_space, twheel_now(wheel));
+	tw_table_adopt(table, process->map_space, process->wheel_space, capacity);
+	return 0;
+}
+
+int tw_process_reserve_period(struct tw_process *process, u32 index)
+{
+	struct tw_table *table = &process->table;
+	u32 group = index / TW_PERIOD_GROUP;
+
+	if (group >= table->period_groups) {
+		u32 groups = max(group + 1, 2 * table->period_groups);
+		struct tw_period **periods = reallocarray(table->periods, groups, sizeof(void *));
+
+		if (!periods)
+			return -ENOMEM;
+		table->periods = periods;
+		while (table->period_groups < groups)
+			periods[table->period_groups++] = NULL;
+	}
+	if (table->periods[group])
+		return 0;
+	table->periods[group] = calloc(TW_PERIOD_GROUP, sizeof(struct tw_period));
+	if (!table->periods[group])
+		return -ENOMEM;
+	process->period_groups_used++;
+	return 0;
+}
+
+void tw_process_unmap(struct tw_process *process)
+{
+	struct tw_table *table = &process->table;
+
+	for (u32 group = 0; group < table->period_groups; group++)
+		free(table->periods[group]);
+	free(table->periods);
+	if (process->wheel_space)
+		munmap(process->wheel_space, tw_wheel_size(table->setup.limit));
+	if (process->map_space)
+		munmap(process->map_space, tw_table_map_size(table->setup.limit));
+}
+
+size_t tw_process_footprint(const struct tw_process *process)
+{
+	const struct tw_table *table = &process->table;
+
+	return sizeof(*process) + tw_table_map_size(table->capacity) +
+	       (table->capacity ? tw_wheel_size(table->capacity) : 0) +
+	       table->period_groups * sizeof(void *) +
+	       (size_t)process->period_groups_used * TW_PERIOD_GROUP * sizeof(struct tw_period);
+}

@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: MIT
+
+VERSION := $(shell sed -n 's/^.define TWHEEL_VERSION "\(.*\)"/\1/p' userspace/include/twheel.h)
+LIB_SONAME := libtwheel.so.1
+LIB_STATIC := $(BUILD)/lib/libtwheel.a
+LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
+
+CORE_SOURCES := $(addprefix module/,wheel.c table.c request.c delivery.c sweep.c)
+LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c) $(CORE_SOURCES))
+
+# The core is written for the kernel's rules of aliasing.
+$(LIB_OBJECTS): LOCAL_CFLAGS += -fPIC -fno-semantic-interposition -fno-strict-aliasing
+
+$(LIB_STATIC): $(LIB_OBJECTS)
+	$(call announce,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(LIB_SHARED): LOCAL_LDFLAGS += -shared -Wl,-soname,$(LIB_SONAME),-z,defs \
+	-Wl,--version-script,userspace/lib/libtwheel.map,-Bsymbolic-functions
+$(LIB_SHARED): $(LIB_OBJECTS) userspace/lib/libtwheel.map
+	$(link)
+	$(Q)ln -sf $(@F) $(@D)/$(LIB_SONAME) && ln -sf $(LIB_SONAME) $(@D)/libtwheel.so
