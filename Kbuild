@@ -9,3 +9,8 @@ twheel-y += $(addprefix module/,area.o memory.o alarm.o instance.o)
 twheel-y += $(addprefix module/,read.o ioctl.o mmap.o main.o)
 
 obj-m := twheel.o
+
+# TWHEEL_KUNIT=m adds kunit/twheel_kunit.ko. An installed source tree lacks it.
+ifdef CONFIG_KUNIT
+obj-$(TWHEEL_KUNIT) += kunit/
+endif
