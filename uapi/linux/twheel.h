@@ -8,8 +8,8 @@
  * The wheel lives until its last descriptor and its last mapping have gone.
  *
  * Times are nanoseconds on the wheel's clock, in the time namespace of the
- * process that opened the wheel or last set it up. A timer fires on the first
- * tick at or after its deadline, never before.
+ * process that opened the wheel, or that last set it up before it froze. A timer
+ * fires on the first tick at or after its deadline, never before.
  *
  * Every struct has one layout for 32-bit and 64-bit callers. Unknown flags and
  * non-zero reserved fields are refused with EINVAL, and unknown commands with
@@ -68,8 +68,10 @@ enum twheel_state {
  * class that TWHEEL_FAIR_SHARE records have passed gets the next one.
  *
  * Within a class the earlier tick comes first, then the earlier insertion. A
- * timer that was moved has no promised place within its tick. Timers armed in
- * the past queue, in order of insertion, behind all that were due by then.
+ * timer that was moved has no promised place within its tick, nor, if moved into
+ * the past, among the due ones. Timers armed in the past queue, in order of
+ * insertion, behind all that were due by then; if the reader lags, some that
+ * came due since may pass them too.
  */
 enum twheel_priority {
 	TWHEEL_PRIORITY_NORMAL = 0,
@@ -194,7 +196,7 @@ enum twheel_op {
 /**
  * struct twheel_request - one operation on one timer
  * @id: the timer
- * @time_ns: its deadline. One in the past, 0 included, is due at once.
+ * @time_ns: its deadline. One whose tick has come, 0 included, is due at once.
  * @period_ns: 0 for a one-shot timer. Periods are not rounded to ticks. A
  *	periodic timer is armed again when it is read.
  * @slack_ns: how much later it may fire. Each deadline moves to the roundest
@@ -240,7 +242,8 @@ struct twheel_request {
  * @missed: enum twheel_missed
  * @reserved: written as zero
  *
- * An insert or cancel ended an arming if it was applied and @state is not idle.
+ * An insert or cancel ended an arming if it was applied and @state is not idle,
+ * nor, for a reader that does not claim, TWHEEL_FIRED.
  */
 struct twheel_result {
 	__u64 deadline_ns;
@@ -364,12 +367,14 @@ struct twheel_stats {
 #define TWHEEL_IOC_CANCEL_ALL _IOWR(TWHEEL_IOC_TYPE, 0x08, struct twheel_sweep)
 /*
  * For whoever takes a wheel over: make every TWHEEL_FIRED timer due again, and
- * finish every insert that was never announced. These, and waiting timers that
- * were armed in the past, then queue in order of index. Periodic timers just go
- * on: a record of theirs that was read is not repeated.
+ * finish every insert that was never announced. These queue in order of index.
+ * Periodic timers just go on: a record of theirs that was read is not repeated.
+ * It is of use only if the wheel's readers claim their records.
  */
 #define TWHEEL_IOC_REDELIVER _IOWR(TWHEEL_IOC_TYPE, 0x09, struct twheel_sweep)
 #define TWHEEL_IOC_STATS     _IOR(TWHEEL_IOC_TYPE, 0x0a, struct twheel_stats)
+/* "Claiming" below, without the mapping. ESTALE means: drop the record. */
+#define TWHEEL_IOC_CLAIM _IOW(TWHEEL_IOC_TYPE, 0x0b, struct twheel_expiry)
 
 /*
  * The mapped table
@@ -381,7 +386,7 @@ struct twheel_stats {
  * the same words, and the two ways can be mixed. Whatever a process writes here
  * can spoil only this wheel's timers.
  *
- * All accesses are atomic, and sequentially consistent unless said otherwise.
+ * All accesses are atomic and sequentially consistent, unless said otherwise.
  *
  *   63                            13 12    5 4        3   2   1     0
  *  |              time              |  tag  | priority | filed | state |
@@ -393,7 +398,9 @@ struct twheel_stats {
  * Inserting. Compare-exchange the word with a TWHEEL_ARMED one. If the old word
  * is armed, filed, of the same priority and no later, keep the filed bit, and
  * that is all. Otherwise clear the bit and announce the index. Only the kernel
- * sets the bit. Periodic timers are inserted by ioctl.
+ * sets the bit. Periodic timers are inserted by ioctl. An armed word without the
+ * bit may be the work of a caller that died before announcing it: do not decide
+ * against an insert on the strength of one, but make the insert by ioctl.
  *
  * Cancelling. If the word is not idle and has the id's tag, compare-exchange it
  * with 0.
@@ -401,14 +408,16 @@ struct twheel_stats {
  * Announcing. Load head, and let p be the larger of head and tail. While p is
  * below head + TWHEEL_QUEUE_SIZE, compare-exchange queue[p % TWHEEL_QUEUE_SIZE]
  * from TWHEEL_QUEUE_FREE(p) to the index, and on failure try p + 1. On success
- * store p + 1 in tail (relaxed), and then load wake. Call TWHEEL_IOC_KICK with
+ * store p + 1 in tail (release), and then load wake. Call TWHEEL_IOC_KICK with
  * the index if no entry was free, or if the word's time is below wake. To keep
  * the promised order, also call it if wake is 0 and the deadline has passed.
  *
  * Claiming. Just before acting on a record, compare-exchange its word from the
  * token to 0; if the token's state is TWHEEL_PERIODIC, only check that the word
  * equals it. On failure drop the record: the timer was cancelled or replaced
- * after the read, and the caller who did that was told that it won.
+ * after the read, and the caller who did that was told that it won. A claim does
+ * not change a periodic timer, so a cancel that stops one says nothing of a
+ * record that has been claimed already.
  */
 #define TWHEEL_WORD_STATE_MASK	   0x3ULL
 #define TWHEEL_WORD_FILED	   0x4ULL
@@ -427,9 +436,10 @@ struct twheel_stats {
  * struct twheel_map - the start of the mapping
  * @capacity: indexes below this have memory; only grows. The kernel writes it.
  * @wake: the earliest time, in a word's units, that the kernel will meet
- *	without a kick. It is 0 while records wait to be read, which a busy loop
- *	may use as a hint. The kernel writes it.
+ *	without a kick; 0 if it waits for a read instead. The kernel writes it.
  * @head: the next position that the kernel will take. The kernel writes it.
+ * @ready: 1 from when a record is due until a read or poll finds none, else 0.
+ *	A busy loop may load it in place of a poll. The kernel writes it.
  * @reserved1: left alone; keeps @tail off the kernel's cache line
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone
@@ -439,7 +449,8 @@ struct twheel_map {
 	__aligned_u64 capacity;
 	__aligned_u64 wake;
 	__aligned_u64 head;
-	__aligned_u64 reserved1[13];
+	__aligned_u64 ready;
+	__aligned_u64 reserved1[12];
 	__aligned_u64 tail;
 	__aligned_u64 reserved2[239];
 	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];
