@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+
+INSTALLED_ARCHIVE := $(BUILD)/install/libtwheel.a
+INSTALLED := $(LIB_SHARED) $(INSTALLED_ARCHIVE) $(BUILD)/bin/twheelctl $(BUILD)/bin/twheel-bench
+
+# One object, so that the library's inner names can be made local: a program
+# that links it statically may well have a tw_wheel_init() of its own.
+$(INSTALLED_ARCHIVE): $(LIB_OBJECTS)
+	$(call announce,AR)
+	$(Q)$(CC) -r -nostdlib -o $(@:.a=.o) $^
+	$(Q)$(OBJCOPY) --wildcard --localize-symbol='tw_*' $(@:.a=.o)
+	$(Q)rm -f $@ && $(AR) rcs $@ $(@:.a=.o)
+
+PROGRAMS += $(INSTALLED_ARCHIVE)
+
+# Through the environment, where a path needs no quoting.
+install uninstall: export DESTDIR := $(DESTDIR)
+install uninstall: export PREFIX := $(PREFIX)
+install: export LIBDIR := $(LIBDIR)
+
+installed-programs: $(INSTALLED)
+
+install: installed-programs ## copy to PREFIX (default /usr/local) and LIBDIR, under DESTDIR
+	$(Q)scripts/install/install $(VERSION) $(LIB_SONAME) $(INSTALLED)
+
+uninstall: ## remove what make install put in PREFIX
+	$(Q)scripts/install/uninstall
+
+.PHONY: installed-programs install uninstall
