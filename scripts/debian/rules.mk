@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+TEST_PACKAGES += deb package-test
+
+deb: ## Debian packages, in $(BUILD)/deb
+	$(Q)scripts/deb $(VERSION)
+
+.PHONY: deb
