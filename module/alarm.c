@@ -2,7 +2,13 @@
 /*
  * The hrtimer: it runs a pass, and every pass decides when it runs next. It is
  * off while a record waits, so a wheel that nobody reads takes no interrupts.
+ *
+ * A pass is bounded, but any number of wheels can be due in one interrupt. So
+ * each pass there earns its CPU a rest of the same length. A wheel that comes due
+ * while the CPU is owed rest gets a glance, which is all that a quiet wheel
+ * needs, and leaves any more to a work item, where the scheduler is in charge.
  */
+#include <linux/percpu.h>
 #include <linux/poll.h>
 
 #include "compat.h"
@@ -11,33 +17,19 @@
 
 /* Long enough that the time set is still ahead when the interrupt returns. */
 #define MIN_REST_NS (5 * NSEC_PER_USEC)
-#define MAX_REST_NS (32 * NSEC_PER_MSEC)
+/* A pass that seems longer than this was preempted, or its virtual CPU was. */
+#define MAX_REST_NS NSEC_PER_MSEC
+/* Rest that a CPU may be owed before passes are deferred: a few short ones. */
+#define MAX_OWED_NS (10 * NSEC_PER_USEC)
 
-enum pass_cause {
-	PASS_CALL,
-	PASS_READ,
-	PASS_INTERRUPT,
-};
-
-/*
- * After an interrupt, rest for as long as has passed since it was due. That
- * covers our own work and that of all callbacks before ours, so any number of
- * busy wheels on a CPU together leave about half of it to everything else.
- */
-static u64 rest_ns(const struct tw_instance *instance, enum pass_cause cause, u64 now_ns)
-{
-	if (cause != PASS_INTERRUPT || now_ns < instance->alarm_ns)
-		return MIN_REST_NS;
-	return clamp_t(u64, now_ns - instance->alarm_ns, MIN_REST_NS, MAX_REST_NS);
-}
+/* On CLOCK_MONOTONIC. Only a guide, so a lost update on PREEMPT_RT is harmless. */
+static DEFINE_PER_CPU(u64, rested_at_ns);
 
 /* The only place that starts the hrtimer. It never sets a time in the past. */
-static void set_alarm(struct tw_instance *instance, u64 next_ns, enum pass_cause cause)
+static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
 {
-	u64 now_ns;
-
 	lockdep_assert_held(&instance->lock);
-	if (next_ns == instance->alarm_ns && cause != PASS_INTERRUPT)
+	if (next_ns == instance->alarm_ns || instance->closed)
 		return;
 	if (next_ns == TWHEEL_NEVER) {
 		/* A callback that is already running just makes one more pass. */
@@ -45,38 +37,89 @@ static void set_alarm(struct tw_instance *instance, u64 next_ns, enum pass_cause
 		instance->alarm_ns = TWHEEL_NEVER;
 		return;
 	}
-	now_ns = tw_instance_now(instance);
-	instance->alarm_ns = max(next_ns, now_ns + rest_ns(instance, cause, now_ns));
+	instance->alarm_ns = max(next_ns, tw_instance_now(instance) + rest_ns);
 	hrtimer_start(&instance->alarm,
 		      min_t(u64, instance->alarm_ns - instance->clock_offset_ns, KTIME_MAX),
 		      HRTIMER_MODE_ABS);
 }
 
-static bool run_pass(struct tw_instance *instance, enum pass_cause cause)
+/* Drop the lock, and wake the waiters if a record is ready that is news to them. */
+static bool unlock_and_signal(struct tw_instance *instance, unsigned long flags, bool signalled)
+	__releases(&instance->lock)
 {
-	struct tw_table *table = &instance->table;
-	bool was_ready, ready, signal;
-	unsigned long flags;
+	bool ready = tw_table_ready(&instance->table);
 
-	spin_lock_irqsave(&instance->lock, flags);
-	was_ready = tw_table_ready(table);
-	if (!instance->closed)
-		set_alarm(instance, tw_delivery_pass(table, tw_instance_now(instance)), cause);
-	ready = tw_table_ready(table);
-	/* A reader used up the last signal, which may have reached it alone. */
-	signal = ready && (!was_ready || cause == PASS_READ);
-	table->counters.interrupts += cause == PASS_INTERRUPT;
-	table->counters.wakeups += signal;
+	instance->table.counters.wakeups += ready && !signalled;
 	spin_unlock_irqrestore(&instance->lock, flags);
-
-	if (signal)
+	if (ready && !signalled)
 		wake_up_interruptible_poll(&instance->readers, EPOLLIN | EPOLLRDNORM);
 	return ready;
 }
 
+static bool run_pass(struct tw_instance *instance, bool signal_again)
+{
+	struct tw_table *table = &instance->table;
+	unsigned long flags;
+	bool signalled;
+
+	spin_lock_irqsave(&instance->lock, flags);
+	signalled = tw_table_ready(table) && !signal_again;
+	set_alarm(instance, tw_delivery_pass(table, tw_instance_now(instance)), MIN_REST_NS);
+	return unlock_and_signal(instance, flags, signalled);
+}
+
+/* Return: whether a record waits. */
+bool tw_alarm_pass(struct tw_instance *instance)
+{
+	return run_pass(instance, false);
+}
+
+/* The reader used up the last signal, which may have reached it alone. */
+void tw_alarm_pass_after_read(struct tw_instance *instance)
+{
+	run_pass(instance, true);
+}
+
+static void run_deferred_pass(struct work_struct *work)
+{
+	tw_alarm_pass(container_of(work, struct tw_instance, deferred_pass));
+}
+
+/* Account for a pass that began at @start_ns. Return: how long to rest now. */
+static u64 earn_rest(u64 start_ns)
+{
+	u64 end_ns = ktime_get_ns();
+	u64 rest_ns = clamp_t(u64, end_ns - start_ns, MIN_REST_NS, MAX_REST_NS);
+
+	this_cpu_write(rested_at_ns, max(this_cpu_read(rested_at_ns), end_ns) + rest_ns);
+	return rest_ns;
+}
+
 static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 {
-	run_pass(container_of(alarm, struct tw_instance, alarm), PASS_INTERRUPT);
+	struct tw_instance *instance = container_of(alarm, struct tw_instance, alarm);
+	struct tw_table *table = &instance->table;
+	unsigned long flags;
+	bool signalled;
+	u64 start_ns;
+
+	spin_lock_irqsave(&instance->lock, flags);
+	start_ns = ktime_get_ns();
+	signalled = tw_table_ready(table);
+	table->counters.interrupts++;
+	/* If another CPU has just started it again, that costs one idle pass. */
+	instance->alarm_ns = TWHEEL_NEVER;
+
+	if (this_cpu_read(rested_at_ns) <= start_ns + MAX_OWED_NS) {
+		u64 next_ns = tw_delivery_pass(table, tw_instance_now(instance));
+
+		set_alarm(instance, next_ns, earn_rest(start_ns));
+	} else {
+		tw_delivery_glance(table, tw_instance_now(instance));
+		if (!tw_table_ready(table) && !instance->closed)
+			schedule_work(&instance->deferred_pass);
+	}
+	unlock_and_signal(instance, flags, signalled);
 	/* A restart from here would race with hrtimer_start() on another CPU. */
 	return HRTIMER_NORESTART;
 }
@@ -84,18 +127,18 @@ static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 void tw_alarm_init(struct tw_instance *instance)
 {
 	instance->alarm_ns = TWHEEL_NEVER;
+	INIT_WORK(&instance->deferred_pass, run_deferred_pass);
 	tw_hrtimer_setup(&instance->alarm, alarm_expired,
 			 tw_instance_on_boottime(instance) ? CLOCK_BOOTTIME : CLOCK_MONOTONIC,
 			 HRTIMER_MODE_ABS);
 }
 
-/* Return: whether a record waits. */
-bool tw_alarm_pass(struct tw_instance *instance)
+/* The flag comes first: the hrtimer and the work item would start each other. */
+void tw_alarm_stop(struct tw_instance *instance)
 {
-	return run_pass(instance, PASS_CALL);
-}
-
-void tw_alarm_pass_after_read(struct tw_instance *instance)
-{
-	run_pass(instance, PASS_READ);
+	spin_lock_irq(&instance->lock);
+	instance->closed = true;
+	spin_unlock_irq(&instance->lock);
+	hrtimer_cancel(&instance->alarm);
+	cancel_work_sync(&instance->deferred_pass);
 }

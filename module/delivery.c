@@ -8,6 +8,9 @@
 /* Finding a slot, or a periodic timer's tick, costs about this many timers. */
 #define SEARCH_COST 4
 
+/* Enough to bring a lone timer down through a few levels. */
+#define GLANCE_BUDGET 24
+
 enum lane_state {
 	LANE_QUIET,
 	LANE_READY,
@@ -135,13 +138,13 @@ static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
 		} else if (!(timer.word & TW_WORD_WAITING)) {
 			tw_wheel_remove(wheel, timer.index);
 			left--;
-		} else if (is_due(table, priority, &timer)) {
+		} else if (!is_due(table, priority, &timer)) {
+			tw_table_file(table, timer.index, 0);
+			left -= 2;
+		} else {
 			*found = timer;
 			state = LANE_READY;
 			break;
-		} else {
-			tw_table_file(table, timer.index, 0);
-			left -= 2;
 		}
 	}
 	*budget = left;
@@ -173,10 +176,10 @@ static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *cho
 			*chosen = priority;
 			*passing = 0;
 			*first = timer;
-		} else if (outcome == LANE_QUIET) {
-			return LANE_BEHIND;
-		} else {
+		} else if (outcome == LANE_READY) {
 			*passing |= BIT(priority);
+		} else {
+			return LANE_BEHIND;
 		}
 	}
 	return outcome;
@@ -204,6 +207,17 @@ static void work_ahead(struct tw_table *table, int budget)
 	}
 }
 
+/*
+ * These stores need no barrier. Until a producer sees the new wake it sees
+ * "never", and kicks; if it sees it early, the alarm is set before the lock goes.
+ */
+static void publish(struct tw_table *table, u64 wake)
+{
+	WRITE_ONCE(table->wake, wake);
+	WRITE_ONCE(table->map->wake, wake);
+	WRITE_ONCE(table->map->ready, !wake);
+}
+
 /**
  * tw_delivery_pass() - do the work that is due, within the budget
  * @table: the table; tw_table_ready() then says whether a record waits
@@ -227,10 +241,10 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 
 	/*
 	 * A producer fills a queue entry and then loads wake; we store wake and
-	 * then load the queue. With a full barrier on both sides (dmb ish here on
-	 * arm64, and there a releasing exchange before an acquiring load, which
-	 * arm64 keeps in order), either we see its entry, or it sees this store
-	 * or a later one. "Never" makes it kick; a later one it can rely on.
+	 * then load the queue. Neither load passes its store, so either we see
+	 * its entry, or it sees this store or a later one. "Never" makes it kick;
+	 * a later one it can rely on. On arm64 the kernel has dmb ish here, and
+	 * libtwheel, on both sides, a store-release followed by ldar.
 	 */
 	smp_store_mb(table->map->wake, TWHEEL_WORD_TIME_NEVER);
 	budget = TW_BUDGET - (int)tw_table_drain(table, now_ns);
@@ -249,9 +263,26 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	}
 	table->needs_pass = false;
 	table->filed_since_pass = 0;
-	WRITE_ONCE(table->wake, wake);
-	WRITE_ONCE(table->map->wake, wake);
+	publish(table, wake);
 	return next_ns;
+}
+
+/*
+ * A pass for when there is no time for one: it only finds a record that is all
+ * but ready. Unless tw_table_ready() then, a full pass must follow soon.
+ */
+void tw_delivery_glance(struct tw_table *table, u64 now_ns)
+{
+	int budget = GLANCE_BUDGET;
+	u32 priority, passing;
+	struct due_timer first;
+
+	if (!table->capacity || tw_table_announced(table))
+		return;
+	tw_table_set_clock(table, now_ns);
+	/* The reader's pass will drain whatever is announced from here on. */
+	if (choose_lane(table, &budget, &priority, &passing, &first) == LANE_READY)
+		publish(table, 0);
 }
 
 static __always_inline void write_record(const struct tw_table *table,

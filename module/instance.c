@@ -81,10 +81,7 @@ struct tw_instance *tw_instance_open(void)
 void tw_instance_close(struct tw_instance *instance)
 {
 	xa_erase(&open_wheels, instance->table.wheel_id);
-	spin_lock_irq(&instance->lock);
-	instance->closed = true;
-	spin_unlock_irq(&instance->lock);
-	hrtimer_cancel(&instance->alarm);
+	tw_alarm_stop(instance);
 	tw_instance_put(instance);
 }
 

@@ -17,6 +17,7 @@
 #include <linux/timekeeping.h>
 #include <linux/uidgid.h>
 #include <linux/wait.h>
+#include <linux/workqueue.h>
 
 #include "area.h"
 #include "sweep.h"
@@ -38,6 +39,8 @@ struct tw_instance {
 	bool closed;
 
 	struct hrtimer alarm;
+	/* Runs the pass that an interrupt had no time for. */
+	struct work_struct deferred_pass;
 	wait_queue_head_t readers;
 
 	/*
@@ -78,8 +81,9 @@ static inline bool tw_instance_frozen(const struct tw_instance *instance)
 	return instance->map_area.base;
 }
 
-/* alarm.c: these do not sleep. A pass takes the lock itself. */
+/* alarm.c: only tw_alarm_stop() sleeps. It and the passes take the lock themselves. */
 void tw_alarm_init(struct tw_instance *instance);
+void tw_alarm_stop(struct tw_instance *instance);
 bool tw_alarm_pass(struct tw_instance *instance);
 void tw_alarm_pass_after_read(struct tw_instance *instance);
 

@@ -129,6 +129,19 @@ static int ioctl_kick(struct tw_instance *instance, const u64 __user *user)
 	return ret;
 }
 
+static int ioctl_claim(struct tw_instance *instance, const struct twheel_expiry __user *user)
+{
+	struct twheel_expiry record;
+	int ret;
+
+	if (copy_from_user(&record, user, sizeof(record)))
+		return -EFAULT;
+	spin_lock_irq(&instance->lock);
+	ret = tw_request_claim(&instance->table, &record);
+	spin_unlock_irq(&instance->lock);
+	return ret;
+}
+
 static noinline int ioctl_sweep(struct tw_instance *instance, enum tw_sweep_job job,
 				struct twheel_sweep __user *user)
 {
@@ -206,6 +219,8 @@ long tw_ioctl(struct file *file, unsigned int command, unsigned long argument)
 		return ioctl_sweep(instance, TW_SWEEP_REDELIVER, user);
 	case TWHEEL_IOC_STATS:
 		return ioctl_stats(instance, user);
+	case TWHEEL_IOC_CLAIM:
+		return ioctl_claim(instance, user);
 	default:
 		return -ENOTTY;
 	}

@@ -38,12 +38,10 @@ int tw_mmap(struct file *file, struct vm_area_struct *vma)
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff ||
 	    vma->vm_end - vma->vm_start > PAGE_ALIGN(map_size))
 		return -EINVAL;
-	if (vma->vm_flags & VM_EXEC)
-		return -EPERM;
 	ret = tw_memory_reserve(instance, 0);
 	if (ret)
 		return ret;
-	vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, VM_MAYEXEC);
+	vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, 0);
 	vma->vm_ops = &map_operations;
 	return 0;
 }

@@ -95,8 +95,12 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 		ret = 1;
 	}
 	describe(table, index, old, table->now_tick, result);
-	if (ret <= 0)
+	if (unlikely(ret <= 0)) {
+		/* The caller now relies on that timer, whose author may have died. */
+		if (tw_word_unfiled(old))
+			tw_table_file(table, index, table->now_tick);
 		return ret;
+	}
 	result->flags |= TWHEEL_RESULT_APPLIED;
 
 	if (period)
@@ -109,7 +113,7 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 		};
 	tw_table_file(table, index, table->now_tick);
 	/* A slot that grows crowded needs an earlier start than was planned. */
-	if (time < table->wake || ++table->filed_since_pass >= TW_CROWDED)
+	if (++table->filed_since_pass >= TW_CROWDED)
 		table->needs_pass = true;
 	return 0;
 }
@@ -173,4 +177,18 @@ u32 tw_request_apply(struct tw_table *table, const struct twheel_request *reques
 		*results = (struct twheel_result){ .error = (s16)ret };
 	}
 	return count;
+}
+
+/* Return: 0 if the record's handler may run, or -ESTALE if it is to be dropped. */
+int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
+{
+	u32 index = TWHEEL_ID_INDEX(record->id);
+	int ret = tw_id_check(record->id, table->capacity);
+
+	if (ret)
+		return ret;
+	if (!tw_word_is_token(record->token))
+		return -EINVAL;
+	index = array_index_nospec(index, table->capacity);
+	return tw_word_claim(&table->words[index], record->token) ? 0 : -ESTALE;
 }

@@ -12,6 +12,7 @@
 
 u32 tw_request_apply(struct tw_table *table, const struct twheel_request *requests,
 		     struct twheel_result *results, u32 count, u64 now_ns);
+int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record);
 void tw_request_describe(const struct tw_table *table, u32 index, u64 word, u64 now_tick,
 			 struct twheel_result *result);
 
@@ -31,14 +32,22 @@ static inline int tw_insert_check(const struct twheel_request *request, u32 limi
 	return tw_id_check(request->id, limit);
 }
 
+/* Whether @word is no timer at all, as @request sees it. */
+static inline bool tw_insert_sees_idle(const struct twheel_request *request, u64 word)
+{
+	enum twheel_state state = tw_word_state(word);
+
+	return state == TWHEEL_IDLE ||
+	       (state == TWHEEL_FIRED && (request->flags & TWHEEL_FIRED_IS_IDLE));
+}
+
 /* Whether @request, for @time, may replace @word, whose timer is for @old_time. */
 static inline bool tw_insert_allowed(const struct twheel_request *request, u64 time, u64 word,
 				     u64 old_time)
 {
-	enum twheel_state state = tw_word_state(word);
 	u32 flags = request->flags;
 
-	if (state == TWHEEL_IDLE || (state == TWHEEL_FIRED && (flags & TWHEEL_FIRED_IS_IDLE)))
+	if (tw_insert_sees_idle(request, word))
 		return !(flags & TWHEEL_IF_ARMED);
 	if ((flags & TWHEEL_IF_IDLE) ||
 	    ((flags & TWHEEL_IF_ARMED) && !tw_word_holds(word, request->id)))

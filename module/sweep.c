@@ -36,22 +36,24 @@ static void redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index,
 		if (!try_cmpxchg64(&table->words[index], &word, word - TWHEEL_FIRED + TWHEEL_ARMED))
 			return;
 		sweep->fired++;
-	} else if (tw_word_state(word) != TWHEEL_ARMED || (word & TWHEEL_WORD_FILED)) {
+	} else if (!tw_word_unfiled(word) && tw_wheel_holds(table->wheel, index)) {
 		return;
 	}
+	/* A filed timer that is not in the wheel is with a reader stalled in its copy. */
 	tw_table_file(table, index, table->now_tick);
-	table->needs_pass = true;
 }
 
 /* Return: whether there is more. If the table needs a pass, the caller runs one. */
 bool tw_sweep_step(struct tw_table *table, struct tw_sweep *sweep, u64 now_ns)
 {
 	u64 due_time = tw_tick_of_clock(&table->scale, now_ns) * table->scale.tick_us;
-	u32 end = min(sweep->next_index + INDEXES_PER_STEP, table->capacity);
+	u32 step = INDEXES_PER_STEP;
+	u32 end;
 
-	/* A full drain is as much work as a step, and takes this one's place. */
-	if (sweep->job == TW_SWEEP_REDELIVER && tw_table_drain(table, now_ns))
-		end = min(sweep->next_index + 1, end);
+	/* What is drained counts towards the step, but cannot stop the sweep. */
+	if (sweep->job == TW_SWEEP_REDELIVER)
+		step -= min(tw_table_drain(table, now_ns), step - 1);
+	end = min(sweep->next_index + step, table->capacity);
 
 	for (u32 index = sweep->next_index; index < end; index++) {
 		u64 word = READ_ONCE(table->words[index]);

@@ -99,7 +99,7 @@ void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wh
 		    u32 capacity)
 {
 	table->map = map;
-	table->words = (u64 *)(map + 1);
+	table->words = tw_map_words(map);
 	table->wheel = wheel;
 	table->capacity = capacity;
 	/* Pairs with a producer's load: it sees the capacity only with the memory. */
@@ -114,65 +114,14 @@ struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 w
 	return period && period->period_ns && period->serial == tw_word_time(word) ? period : NULL;
 }
 
-/* Whether @word is a timer that the wheel should hold, and if so for what time. */
-bool tw_table_time(const struct tw_table *table, u32 index, u64 word, u64 *time)
+/*
+ * The filed bit lets later moves go unannounced. One attempt is enough: whoever
+ * changed the word meanwhile saw no bit, and will announce. The exchange need
+ * order nothing, as only the lock's holder looks at the wheel.
+ */
+static __always_inline void mark_filed(u64 *shared, u64 word)
 {
-	const struct tw_period *period;
-
-	if (!(word & TW_WORD_WAITING) || tw_word_priority(word) >= TW_LANES)
-		return false;
-	if (tw_word_state(word) == TWHEEL_ARMED) {
-		*time = tw_word_time(word);
-		return true;
-	}
-	period = tw_table_period(table, index, word);
-	if (period)
-		*time = tw_period_time(period, &table->scale);
-	return period;
-}
-
-/* Return: the filed bit, unless the timer went to the overdue queue. */
-static __always_inline u64 place(struct tw_table *table, u32 index, u32 priority, u64 time,
-				 u64 past_tick)
-{
-	struct tw_wheel *wheel = table->wheel;
-	struct tw_lane *lane = &wheel->lanes[priority];
-	u64 tick = tw_tick_of_time(&table->scale, time);
-
-	trace_twheel_file(table->wheel_id, index, priority, time, table->scale.epoch_ns);
-	if (unlikely(tick <= past_tick || tick <= lane->cursor)) {
-		tw_wheel_add_overdue(wheel, lane, index, table->now_tick);
-		return 0;
-	}
-	tw_wheel_add(wheel, lane, index, tick);
-	return TWHEEL_WORD_FILED;
-}
-
-static __always_inline void file(struct tw_table *table, u32 index, u64 past_tick)
-{
-	u64 *shared = &table->words[index];
-	u64 word = READ_ONCE(*shared);
-	u64 time, filed;
-
-	tw_wheel_remove(table->wheel, index);
-	if (likely((word & TW_WORD_ROUTE & ~TWHEEL_WORD_FILED) == TWHEEL_ARMED)) {
-		filed = place(table, index, TWHEEL_PRIORITY_NORMAL, tw_word_time(word), past_tick);
-	} else {
-		if (!tw_table_time(table, index, word, &time))
-			return;
-		filed = place(table, index, array_index_nospec(tw_word_priority(word), TW_LANES),
-			      time, past_tick);
-		if (tw_word_state(word) == TWHEEL_PERIODIC)
-			return;
-	}
-	/*
-	 * The bit lets later moves go unannounced. An overdue timer goes without,
-	 * as its place says nothing of its tick. One attempt is enough: whoever
-	 * changed a word that lacked the bit will announce. The exchange need
-	 * order nothing, as only the lock's holder looks at the wheel.
-	 */
-	if ((word & TWHEEL_WORD_FILED) != filed)
-		cmpxchg64_relaxed(shared, word, word ^ TWHEEL_WORD_FILED);
+	cmpxchg64_relaxed(shared, word, word | TWHEEL_WORD_FILED);
 }
 
 /**
@@ -183,42 +132,83 @@ static __always_inline void file(struct tw_table *table, u32 index, u64 past_tic
  */
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 {
-	file(table, index, past_tick);
+	struct tw_wheel *wheel = table->wheel;
+	u64 *shared = &table->words[index];
+	u64 word = READ_ONCE(*shared);
+	struct tw_lane *lane;
+	u64 time, tick;
+
+	tw_wheel_remove(wheel, index);
+	if (!tw_table_time(table, index, word, &time))
+		return;
+	trace_twheel_file(table->wheel_id, index, tw_word_priority(word), time,
+			  table->scale.epoch_ns);
+	lane = &wheel->lanes[array_index_nospec(tw_word_priority(word), TW_LANES)];
+	tick = tw_tick_of_time(&table->scale, time);
+	if (unlikely(tick <= past_tick || tick <= lane->cursor))
+		tw_wheel_add_overdue(wheel, lane, index, table->now_tick);
+	else
+		tw_wheel_add(wheel, lane, index, tick);
+	if (tw_word_unfiled(word))
+		mark_filed(shared, word);
+	/* By this word, not the caller's: it may be another's, who never kicks. */
+	if (time < table->wake)
+		table->needs_pass = true;
 }
 
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 {
+	/* Copies, which the compiler need not load again after each store. */
+	const struct tw_scale scale = table->scale;
+	const unsigned long capacity = table->capacity;
 	struct twheel_map *map = table->map;
-	u64 head = table->head;
-	u64 end = head + TWHEEL_QUEUE_SIZE;
-	u32 drained;
+	struct tw_wheel *wheel = table->wheel;
+	struct tw_lane *lane = &wheel->lanes[TWHEEL_PRIORITY_NORMAL];
+	u64 first = TWHEEL_QUEUE_FREE(table->head);
+	u64 free = first;
 
-	for (; head != end; head++) {
-		__u64 *shared = &map->queue[head % TWHEEL_QUEUE_SIZE];
+	past_tick = max(past_tick, lane->cursor);
+	for (; free != first + TWHEEL_QUEUE_SIZE; free++) {
+		__u64 *entry = &map->queue[free % TWHEEL_QUEUE_SIZE];
 		/*
 		 * Pairs with the producer's exchange of this entry, which follows
 		 * that of the word: on arm64 too, the word that we load next is
 		 * at least as new as the announcement.
 		 */
-		u64 entry = smp_load_acquire(shared);
+		u64 index = smp_load_acquire(entry);
+		u64 *shared, word, tick;
 
-		if (entry == TWHEEL_QUEUE_FREE(head))
+		if (index == free)
 			break;
 		/* Rubbish is consumed like an index, which also repairs the queue. */
-		WRITE_ONCE(*shared, TWHEEL_QUEUE_FREE(head + TWHEEL_QUEUE_SIZE));
-		if (likely(entry < table->capacity))
-			file(table, array_index_nospec((u32)entry, table->capacity), past_tick);
+		WRITE_ONCE(*entry, free + TWHEEL_QUEUE_SIZE);
+		if (unlikely(index >= capacity))
+			continue;
+		index = array_index_nospec((unsigned long)index, capacity);
+
+		/* What follows is tw_table_file(), cut down to the usual timer. */
+		shared = &tw_map_words(map)[index];
+		word = READ_ONCE(*shared);
+		tick = tw_tick_of_time(&scale, tw_word_time(word));
+		if (unlikely((word & TW_WORD_ROUTE) != TWHEEL_ARMED || tick <= past_tick)) {
+			tw_table_file(table, index, past_tick);
+			continue;
+		}
+		trace_twheel_file(table->wheel_id, index, TWHEEL_PRIORITY_NORMAL,
+				  tw_word_time(word), scale.epoch_ns);
+		tw_wheel_remove(wheel, index);
+		tw_wheel_add(wheel, lane, index, tick);
+		mark_filed(shared, word);
 	}
-	drained = (u32)(head - table->head);
-	table->head = head;
+	table->head += free - first;
 	/*
 	 * Pairs with the producer's load of the head. If it saw the head without
 	 * the freed entries, it would skip them and leave a hole.
 	 */
-	smp_store_release(&map->head, head);
+	smp_store_release(&map->head, table->head);
 	/* The producer may die before its kick, and its timer now looks filed. */
 	table->needs_pass = true;
-	return drained;
+	return (u32)(free - first);
 }
 
 /*
@@ -234,14 +224,8 @@ u32 tw_table_drain(struct tw_table *table, u64 now_ns)
 
 	if (unlikely(!table->capacity))
 		return 0;
-	if (now_ns > table->now_ns) {
-		table->now_ns = now_ns;
-		table->now_tick = tw_tick_of_clock(&table->scale, now_ns);
-	}
-	if (READ_ONCE(table->map->queue[table->head % TWHEEL_QUEUE_SIZE]) ==
-	    TWHEEL_QUEUE_FREE(table->head))
-		return 0;
-	return drain_queue(table, past_tick);
+	tw_table_set_clock(table, now_ns);
+	return tw_table_announced(table) ? drain_queue(table, past_tick) : 0;
 }
 
 /* The caller then runs the pass that this asks for. */

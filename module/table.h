@@ -5,7 +5,9 @@
  * The words are the only truth, and userspace changes them at any moment. The
  * wheel is private, and may be out of date in one direction only: it holds each
  * filed timer at or before its deadline. So whoever meets a timer in the wheel
- * reads its word, once, and acts on that.
+ * reads its word, once, and acts on that. That load needs no barrier. If it is
+ * stale, the newer word is either a later move, which is met again, or is
+ * announced; and firing a timer is an exchange against the current word.
  *
  * The core takes no lock, reads no clock, allocates nothing and never sleeps.
  * Its owner holds one lock around every call that takes a table.
@@ -62,7 +64,6 @@ void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wh
 		    u32 capacity);
 
 struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 word);
-bool tw_table_time(const struct tw_table *table, u32 index, u64 word, u64 *time);
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
 int tw_table_kick(struct tw_table *table, u64 index, u64 now_ns);
@@ -78,6 +79,23 @@ static inline bool tw_table_ready(const struct tw_table *table)
 	return !READ_ONCE(table->wake);
 }
 
+/* A read keeps one clock reading throughout, so @now_ns may be an old one. */
+static inline void tw_table_set_clock(struct tw_table *table, u64 now_ns)
+{
+	if (now_ns <= table->now_ns)
+		return;
+	table->now_ns = now_ns;
+	table->now_tick = tw_tick_of_clock(&table->scale, now_ns);
+}
+
+/* Whether the queue has an entry. The capacity is not 0. */
+static inline bool tw_table_announced(const struct tw_table *table)
+{
+	/* In libtwheel, only such a load is kept behind the barrier that opens a pass. */
+	return smp_load_acquire(&table->map->queue[table->head % TWHEEL_QUEUE_SIZE]) !=
+	       TWHEEL_QUEUE_FREE(table->head);
+}
+
 /* The place for @index's period, or NULL if it has none yet. */
 static inline struct tw_period *tw_table_period_place(const struct tw_table *table, u32 index)
 {
@@ -88,6 +106,25 @@ static inline struct tw_period *tw_table_period_place(const struct tw_table *tab
 		return NULL;
 	periods = table->periods[array_index_nospec(group, table->period_groups)];
 	return periods ? &periods[index % TW_PERIOD_GROUP] : NULL;
+}
+
+/* Whether @word is a timer that the wheel should hold, and if so for what time. */
+static __always_inline bool tw_table_time(const struct tw_table *table, u32 index, u64 word,
+					  u64 *time)
+{
+	const struct tw_period *period;
+
+	if (unlikely(tw_word_priority(word) >= TW_LANES))
+		return false;
+	if (likely(tw_word_state(word) == TWHEEL_ARMED)) {
+		*time = tw_word_time(word);
+		return true;
+	}
+	period = tw_word_state(word) == TWHEEL_PERIODIC ? tw_table_period(table, index, word) :
+							  NULL;
+	if (period)
+		*time = tw_period_time(period, &table->scale);
+	return period;
 }
 
 #endif /* TW_TABLE_H */

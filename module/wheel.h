@@ -15,9 +15,9 @@
  * reach past any deadline that a word can hold.
  *
  * A lane is a whole set of levels with a cursor of its own. There is one for
- * each priority, so a backlog in one never holds up another. A lane's cursor is
- * the last tick that it expired. It stands still while the lane has due timers,
- * so a timer that turns out to have moved can still be filed in its right place.
+ * each priority, so a backlog of low timers never hides a high one. A lane's
+ * cursor is the last tick that it expired. It stands still while the lane has due
+ * timers, so one that turns out to have moved can still be filed in its place.
  *
  * A timer enters at the level of the highest bit in which its tick differs from
  * the cursor. It then only ever goes down one level at a time, from the front of
@@ -36,7 +36,7 @@
 #define TW_LANES      3
 #define TW_RINGS      (TWHEEL_LEVELS + 2)
 #define TW_LEVEL_BITS 6
-#define TW_BANK_SLOTS (1U << TW_LEVEL_BITS)
+#define TW_BANK_SLOTS 64U
 #define TW_RING_SLOTS (2 * TW_BANK_SLOTS)
 #define TW_TICK_MAX   ((1ULL << (TW_RINGS * TW_LEVEL_BITS)) - 1)
 
@@ -62,7 +62,7 @@ struct tw_lane {
 	/* Heads: of the due queue, the older overdue queue, and the first slot. */
 	u32 due;
 	u32 overdue;
-	u32 slots;
+	size_t slots;
 	bool used;
 };
 
@@ -80,8 +80,8 @@ struct tw_wheel {
 /* A slot above level 0 that is to be lowered. */
 struct tw_slot {
 	u64 first_tick;
-	u32 head;
-	u32 level;
+	size_t head;
+	size_t level;
 };
 
 static inline size_t tw_wheel_size(u32 capacity)
@@ -98,22 +98,22 @@ bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lan
 u64 tw_wheel_next_work(const struct tw_wheel *wheel, const struct tw_lane *lane);
 void tw_wheel_count_slots(const struct tw_wheel *wheel, __u64 counts[TWHEEL_LEVELS + 1]);
 
-/* The rest runs once for each timer, and is inline for that reason. */
+/* The rest runs once for each timer: hence inline, and indexes of register width. */
 
-static inline u32 tw_slot_head(const struct tw_lane *lane, u32 level, u64 tick)
+static inline size_t tw_slot_head(const struct tw_lane *lane, size_t level, u64 tick)
 {
 	return lane->slots + level * TW_RING_SLOTS +
-	       (u32)(tick >> (level * TW_LEVEL_BITS)) % TW_RING_SLOTS;
+	       (tick >> (level * TW_LEVEL_BITS)) % TW_RING_SLOTS;
 }
 
-static inline bool tw_list_empty(const struct tw_wheel *wheel, u32 head)
+static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 {
 	return wheel->links[head].next == head;
 }
 
-static inline void tw_list_append(struct tw_wheel *wheel, u32 head, u32 node)
+static inline void tw_list_append(struct tw_wheel *wheel, size_t head, size_t node)
 {
-	u32 tail = wheel->links[head].prev;
+	size_t tail = wheel->links[head].prev;
 
 	wheel->links[node].next = head;
 	wheel->links[node].prev = tail;
@@ -124,13 +124,13 @@ static inline void tw_list_append(struct tw_wheel *wheel, u32 head, u32 node)
 		wheel->occupied[head / TW_BANK_SLOTS] |= BIT_ULL(head % TW_BANK_SLOTS);
 }
 
-static inline void tw_list_vacate(struct tw_wheel *wheel, u32 head)
+static inline void tw_list_vacate(struct tw_wheel *wheel, size_t head)
 {
 	wheel->occupied[head / TW_BANK_SLOTS] &= ~BIT_ULL(head % TW_BANK_SLOTS);
 	wheel->crowd[head] = 0;
 }
 
-static inline void tw_list_cut(struct tw_wheel *wheel, u32 prev, u32 node, u32 next)
+static inline void tw_list_cut(struct tw_wheel *wheel, size_t prev, size_t node, size_t next)
 {
 	wheel->links[prev].next = next;
 	wheel->links[next].prev = prev;
@@ -140,24 +140,25 @@ static inline void tw_list_cut(struct tw_wheel *wheel, u32 prev, u32 node, u32 n
 		tw_list_vacate(wheel, prev);
 }
 
-static inline bool tw_wheel_holds(const struct tw_wheel *wheel, u32 timer)
+static inline bool tw_wheel_holds(const struct tw_wheel *wheel, size_t timer)
 {
-	return wheel->links[(size_t)TW_HEADS + timer].next;
+	return wheel->links[TW_HEADS + timer].next;
 }
 
 /* Take @timer out of wherever it is, if anywhere. */
-static inline void tw_wheel_remove(struct tw_wheel *wheel, u32 timer)
+static inline void tw_wheel_remove(struct tw_wheel *wheel, size_t timer)
 {
-	const struct tw_link *link = &wheel->links[(size_t)TW_HEADS + timer];
+	const struct tw_link *link = &wheel->links[TW_HEADS + timer];
 
 	if (link->next)
 		tw_list_cut(wheel, link->prev, TW_HEADS + timer, link->next);
 }
 
 /* @timer is not in the wheel. @tick is after the cursor, and at most TW_TICK_MAX. */
-static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 tick)
+static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, size_t timer,
+				u64 tick)
 {
-	u32 level = (u8)__fls(tick ^ lane->cursor) / TW_LEVEL_BITS;
+	size_t level = (u8)__fls(tick ^ lane->cursor) / TW_LEVEL_BITS;
 
 	lane->used = true;
 	tw_list_append(wheel, tw_slot_head(lane, level, tick), TW_HEADS + timer);
@@ -167,7 +168,7 @@ static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, u3
 static inline bool tw_wheel_first_due(const struct tw_wheel *wheel, const struct tw_lane *lane,
 				      u32 *timer)
 {
-	u32 node = wheel->links[lane->due].next;
+	size_t node = wheel->links[lane->due].next;
 
 	*timer = node - TW_HEADS;
 	return node >= TW_HEADS;
@@ -176,7 +177,7 @@ static inline bool tw_wheel_first_due(const struct tw_wheel *wheel, const struct
 /* Take out the timer at the front of @slot. */
 static inline bool tw_wheel_take(struct tw_wheel *wheel, const struct tw_slot *slot, u32 *timer)
 {
-	u32 node = wheel->links[slot->head].next;
+	size_t node = wheel->links[slot->head].next;
 
 	if (node == slot->head)
 		return false;
@@ -193,7 +194,7 @@ static inline bool tw_slot_spans(const struct tw_slot *slot, u64 tick)
 
 /* Put a timer just taken from @slot one level down. @slot spans @tick. */
 static inline void tw_wheel_lower(struct tw_wheel *wheel, const struct tw_lane *lane,
-				  const struct tw_slot *slot, u32 timer, u64 tick)
+				  const struct tw_slot *slot, size_t timer, u64 tick)
 {
 	tw_list_append(wheel, tw_slot_head(lane, slot->level - 1, tick), TW_HEADS + timer);
 }

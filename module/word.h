@@ -22,6 +22,11 @@ struct tw_scale {
 	u64 tick_us;
 };
 
+static inline u64 *tw_map_words(struct twheel_map *map)
+{
+	return (u64 *)(map + 1);
+}
+
 static inline u64 tw_word(enum twheel_state state, u64 time, u8 tag, u32 priority)
 {
 	return time << TWHEEL_WORD_TIME_SHIFT | (u64)tag << TWHEEL_WORD_TAG_SHIFT |
@@ -51,6 +56,25 @@ static inline u64 tw_word_time(u64 word)
 static inline bool tw_word_holds(u64 word, u64 id)
 {
 	return tw_word_state(word) != TWHEEL_IDLE && tw_word_tag(word) == TWHEEL_ID_TAG(id);
+}
+
+/* An armed word that the kernel has not seen, and may not have been told of. */
+static inline bool tw_word_unfiled(u64 word)
+{
+	return (word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) == TWHEEL_ARMED;
+}
+
+static inline bool tw_word_is_token(u64 word)
+{
+	return tw_word_state(word) == TWHEEL_FIRED || tw_word_state(word) == TWHEEL_PERIODIC;
+}
+
+static __always_inline bool tw_word_claim(u64 *shared, u64 token)
+{
+	if (likely(tw_word_state(token) == TWHEEL_FIRED))
+		return try_cmpxchg64(shared, &token, 0);
+	/* Pairs with the exchange that armed it, so the handler sees what came before. */
+	return smp_load_acquire(shared) == token;
 }
 
 static inline int tw_id_check(u64 id, u32 limit)

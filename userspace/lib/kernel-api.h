@@ -37,11 +37,15 @@ static inline u64 larger(u64 a, u64 b)
 	return a > b ? a : b;
 }
 
+static inline u32 round_up(u32 value, u32 step)
+{
+	return (value + step - 1) / step * step;
+}
+
 /* The core compares unsigned values only. */
 #define min(a, b)		      ((typeof(a))smaller(a, b))
 #define max(a, b)		      ((typeof(a))larger(a, b))
 #define min_t(type, a, b)	      ((type)smaller((type)(a), (type)(b)))
-#define round_up(value, power_of_two) ((((value)-1) | ((power_of_two)-1)) + 1)
 #define check_add_overflow(a, b, sum) __builtin_add_overflow(a, b, sum)
 
 #define __fls(bits)	((u32)__builtin_clzll(bits) ^ 63)
@@ -49,18 +53,21 @@ static inline u64 larger(u64 a, u64 b)
 #define hweight64(bits) ((u32)__builtin_popcountll(bits))
 
 /* A process has no secrets from itself. */
-#define array_index_nospec(index, size) (index)
+#define array_index_nospec(index, size) ((void)(size), (index))
 
 /*
- * Sequential consistency stands in for the kernel's full barriers. It costs the
- * same as acquiring on x86 and arm64, and ThreadSanitizer can follow it.
+ * Sequential consistency stands in for the kernel's full barriers, as
+ * ThreadSanitizer cannot follow a fence. Weakening any of it loses wake-ups.
  */
-#define READ_ONCE(place)		  __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define WRITE_ONCE(place, value)	  __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
-#define smp_load_acquire(pointer)	  __atomic_load_n(pointer, __ATOMIC_SEQ_CST)
+#define READ_ONCE(place)	 __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+/* A load-acquire, which also never passes an earlier exchange. */
+#define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_SEQ_CST)
+/* A store-release. */
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
-#define smp_store_mb(place, value)	  __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
-#define xchg(pointer, value)		  __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
+/* A store that no later smp_load_acquire() passes. */
+#define smp_store_mb(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
+#define xchg(pointer, value)	   __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
 #define try_cmpxchg64(pointer, old, value) \
 	__atomic_compare_exchange_n(pointer, old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 #define cmpxchg64_relaxed(pointer, old, value) __sync_val_compare_and_swap(pointer, old, value)

@@ -32,7 +32,8 @@ static __always_inline int announce(struct twheel *wheel, u32 index, u64 time, i
 	struct twheel_map *map = wheel->map;
 	/* Pairs with drain_queue(): entries up to this head plus 256 have been freed. */
 	u64 head = smp_load_acquire(&map->head);
-	u64 position = max(head, READ_ONCE(map->tail));
+	/* Pairs with the store below: entries that we skip on this hint are filled. */
+	u64 position = max(head, smp_load_acquire(&map->tail));
 
 	for (; likely(position - head < TWHEEL_QUEUE_SIZE); position++) {
 		u64 expected = TWHEEL_QUEUE_FREE(position);
@@ -41,11 +42,12 @@ static __always_inline int announce(struct twheel *wheel, u32 index, u64 time, i
 		if (unlikely(!try_cmpxchg64(&map->queue[position % TWHEEL_QUEUE_SIZE], &expected,
 					    index)))
 			continue;
-		WRITE_ONCE(map->tail, position + 1);
+		/* Pairs with the load above; without it arm64 could leave a hole. */
+		smp_store_release(&map->tail, position + 1);
 		/*
-		 * Pairs with tw_delivery_pass(), and must follow the exchange. It
-		 * does on arm64 with no fence, as a load-acquire never passes an
-		 * earlier store-release.
+		 * Pairs with tw_delivery_pass(), and must follow the exchange. On
+		 * arm64 a sequentially consistent load is ldar, which never passes
+		 * an earlier store-release; a merely acquiring one (ldapr) could.
 		 */
 		wake = smp_load_acquire(&map->wake);
 		if (unlikely(time < wake))
@@ -179,7 +181,9 @@ static int arm_by_ioctl(struct twheel *wheel, const struct twheel_request *reque
 		return ret;
 	if (previous)
 		*previous = result;
-	return result.flags & TWHEEL_RESULT_APPLIED ? result.state != TWHEEL_IDLE : -ECANCELED;
+	if (!(result.flags & TWHEEL_RESULT_APPLIED))
+		return -ECANCELED;
+	return !tw_insert_sees_idle(request, result.state);
 }
 
 int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
@@ -188,7 +192,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	u32 index = TWHEEL_ID_INDEX(request->id);
 	int ret = tw_insert_check(request, wheel->limit);
 	u64 deadline_ns = request->time_ns;
-	u64 time, old;
+	u64 time, word, old;
 
 	if (ret)
 		return ret;
@@ -197,17 +201,26 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(twheel_now(wheel), deadline_ns);
 	time = tw_time_with_slack(&wheel->scale, deadline_ns, request->slack_ns);
+	word = armed_word(time, request->id, request->priority);
 
 	/* Pairs with the exchange that stored it: a refusal is an observation too. */
 	old = smp_load_acquire(&wheel->words[index]);
-	do {
+	for (;;) {
 		/* Only the engine knows a periodic timer's deadline. */
 		if (unlikely(tw_word_state(old) == TWHEEL_PERIODIC))
 			return arm_by_ioctl(wheel, request, previous);
-		ret = -ECANCELED;
-	} while (tw_insert_allowed(request, time, old, tw_word_time(old)) &&
-		 !replace(wheel, index, &old, armed_word(time, request->id, request->priority),
-			  &ret));
+		if (!tw_insert_allowed(request, time, old, tw_word_time(old))) {
+			/* The caller will rely on that timer, so the engine must know of it. */
+			if (tw_word_unfiled(old))
+				return arm_by_ioctl(wheel, request, previous);
+			ret = -ECANCELED;
+			break;
+		}
+		if (replace(wheel, index, &old, word, &ret))
+			break;
+	}
+	if (ret > 0 && tw_insert_sees_idle(request, old))
+		ret = 0;
 
 	if (previous) {
 		tw_word_describe(&wheel->scale, old,

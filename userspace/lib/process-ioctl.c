@@ -110,6 +110,8 @@ static int run_command(struct twheel *wheel, unsigned long command, void *argume
 		return report_sweep(wheel, TW_SWEEP_REDELIVER, argument);
 	case TWHEEL_IOC_STATS:
 		return get_stats(wheel, argument);
+	case TWHEEL_IOC_CLAIM:
+		return tw_request_claim(table, argument);
 	default:
 		return -ENOTTY;
 	}
