@@ -3,6 +3,8 @@
 #include "../../module/request.h"
 #include "handle.h"
 
+u64 tw_handle_refresh(struct twheel *wheel);
+
 static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result *timer)
 {
 	/* Only the engine knows a periodic timer's deadline. */
@@ -33,7 +35,7 @@ int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer)
 
 int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twheel_result *timer)
 {
-	u64 capacity = tw_handle_capacity(wheel);
+	u64 capacity = tw_handle_refresh(wheel);
 
 	while (*cursor < capacity) {
 		u64 index = (*cursor)++;
