@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PACKAGES += deb package-test
+TEST_PACKAGES += tools deb package-test
 
 deb: ## Debian packages, in $(BUILD)/deb
 	$(Q)scripts/deb $(VERSION)

@@ -5,7 +5,10 @@ LIBDIR ?= $(PREFIX)/lib
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 INSTALLED_ARCHIVE := $(BUILD)/install/libtwheel.a
-INSTALLED := $(LIB_SHARED) $(INSTALLED_ARCHIVE) $(BUILD)/bin/twheelctl $(BUILD)/bin/twheel-bench
+TOOLS := $(BUILD)/bin/twheelctl $(BUILD)/bin/twheel-bench
+# A tool is among the PROGRAMS only if its libraries are there.
+INSTALLED := $(LIB_SHARED) $(INSTALLED_ARCHIVE) $(filter $(PROGRAMS),$(TOOLS))
+LEFT_OUT := $(notdir $(filter-out $(PROGRAMS),$(TOOLS)))
 
 # One object, so that the library's inner names can be made local: a program
 # that links it statically may well have a tw_wheel_init() of its own.
@@ -26,6 +29,7 @@ installed-programs: $(INSTALLED)
 
 install: installed-programs ## copy to PREFIX (default /usr/local) and LIBDIR, under DESTDIR
 	$(Q)scripts/install/install $(VERSION) $(LIB_SONAME) $(INSTALLED)
+	$(if $(LEFT_OUT),@echo 'Left out for want of a library (see docs/installing.md): $(LEFT_OUT)')
 
 uninstall: ## remove what make install put in PREFIX
 	$(Q)scripts/install/uninstall
