@@ -5,8 +5,9 @@
  *
  * A pass is bounded, but any number of wheels can be due in one interrupt. So
  * each pass there earns its CPU a rest of the same length. A wheel that comes due
- * while the CPU is owed rest gets a glance, which is all that a quiet wheel
- * needs, and leaves any more to a work item, where the scheduler is in charge.
+ * while the CPU is owed rest is left to a work item, where the scheduler is in
+ * charge. If somebody waits on it, it first gets a glance, which is all that a
+ * quiet wheel needs.
  */
 #include <linux/percpu.h>
 #include <linux/poll.h>
@@ -115,7 +116,9 @@ static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 
 		set_alarm(instance, next_ns, earn_rest(start_ns));
 	} else {
-		tw_delivery_glance(table, tw_instance_now(instance));
+		/* A waiter that this misses is woken by the work item. */
+		if (waitqueue_active(&instance->readers))
+			tw_delivery_glance(table, tw_instance_now(instance));
 		if (!tw_table_ready(table) && !instance->closed)
 			schedule_work(&instance->deferred_pass);
 	}
