@@ -119,6 +119,7 @@ void tw_instance_info(struct tw_instance *instance, struct twheel_info *info)
 {
 	spin_lock_irq(&instance->lock);
 	tw_table_info(&instance->table, tw_instance_now(instance), info);
+	info->features |= TWHEEL_FEATURE_NETLINK;
 	info->clock_offset_ns = instance->clock_offset_ns -
 				caller_clock_offset(tw_instance_on_boottime(instance));
 	spin_unlock_irq(&instance->lock);
