@@ -10,6 +10,7 @@
 
 #include "file.h"
 #include "instance.h"
+#include "netlink.h"
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
@@ -44,6 +45,7 @@ static const struct file_operations tw_operations = {
 	.unlocked_ioctl = tw_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = tw_mmap,
+	.show_fdinfo = tw_show_fdinfo,
 };
 
 static struct miscdevice tw_device = {
@@ -51,7 +53,28 @@ static struct miscdevice tw_device = {
 	.name = "twheel",
 	.fops = &tw_operations,
 };
-module_misc_device(tw_device);
+
+/* The device comes last: once it can be opened, there is no going back. */
+static int __init tw_init(void)
+{
+	int ret = tw_netlink_register();
+
+	if (ret)
+		return ret;
+	ret = misc_register(&tw_device);
+	if (ret)
+		tw_netlink_unregister();
+	return ret;
+}
+module_init(tw_init);
+
+static void __exit tw_exit(void)
+{
+	misc_deregister(&tw_device);
+	tw_netlink_unregister();
+}
+module_exit(tw_exit);
 
 MODULE_DESCRIPTION("A timing wheel behind /dev/twheel");
 MODULE_LICENSE("GPL");
+MODULE_VERSION("1.0.0");

@@ -146,8 +146,9 @@ struct twheel_setup {
  * A module sets a feature bit for each thing that it offers, and never takes
  * one back. A program checks for the bits that it needs and ignores the rest.
  */
-#define TWHEEL_FEATURE_CORE (1ULL << 0) /* the ioctls and records below */
-#define TWHEEL_FEATURE_MAP  (1ULL << 1) /* struct twheel_map and its protocol */
+#define TWHEEL_FEATURE_CORE    (1ULL << 0) /* the ioctls and records below */
+#define TWHEEL_FEATURE_MAP     (1ULL << 1) /* struct twheel_map and its protocol */
+#define TWHEEL_FEATURE_NETLINK (1ULL << 2) /* the generic netlink family */
 
 /**
  * struct twheel_info - what a wheel is; all output
@@ -454,6 +455,99 @@ struct twheel_map {
 	__aligned_u64 tail;
 	__aligned_u64 reserved2[239];
 	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];
+};
+
+/*
+ * Watching from outside
+ * ---------------------
+ * A generic netlink family reports on open wheels. It needs no access to the
+ * device, and changes nothing.
+ *
+ * CAP_SYS_PTRACE in the initial user namespace shows every wheel. Otherwise a
+ * wheel is shown only if it was opened with the requester's effective uid, from
+ * the requester's pid namespace or one below. The credentials that opened the
+ * socket must qualify as well as those of the process that uses it. A hidden
+ * wheel is treated as absent. Network namespaces make no difference.
+ */
+#define TWHEEL_GENL_NAME    "twheel"
+#define TWHEEL_GENL_VERSION 1
+
+/**
+ * enum twheel_command - requests, and the command of their replies
+ * @TWHEEL_CMD_UNSPEC: unused
+ * @TWHEEL_CMD_GET_WHEEL: with TWHEEL_A_ID, describe that wheel (else ENOENT).
+ *	As a dump, with no attribute, describe each wheel in order of id. A
+ *	reply has every attribute but TWHEEL_A_NOW_NS and TWHEEL_A_TIMER.
+ * @TWHEEL_CMD_GET_TIMERS: a dump, with TWHEEL_A_ID (else ENOENT), of every index
+ *	that is not idle, in order. Each reply has TWHEEL_A_ID, TWHEEL_A_NOW_NS
+ *	and one or more TWHEEL_A_TIMER. If the wheel is closed meanwhile, the
+ *	NLMSG_DONE carries ENOENT.
+ *
+ * A dump is not atomic: what stays unchanged throughout appears exactly once.
+ * A missing or unexpected attribute in a request is refused with EINVAL.
+ */
+enum twheel_command {
+	TWHEEL_CMD_UNSPEC = 0,
+	TWHEEL_CMD_GET_WHEEL = 1,
+	TWHEEL_CMD_GET_TIMERS = 2,
+};
+
+/**
+ * enum twheel_attribute - what replies hold; skip those that you do not know
+ * @TWHEEL_A_UNSPEC: unused
+ * @TWHEEL_A_PAD: aligns the next attribute
+ * @TWHEEL_A_ID: u32; twheel_info.wheel_id, which is never 0
+ * @TWHEEL_A_NAME: string of any bytes; twheel_setup.name
+ * @TWHEEL_A_PID: u32; the process that opened the wheel, in the requester's pid
+ *	namespace; 0 if it is outside that, or has gone
+ * @TWHEEL_A_UID: u32; its effective uid then, in the requester's user namespace
+ * @TWHEEL_A_COMM: string of any bytes; its name then
+ * @TWHEEL_A_CLOCK: u32; CLOCK_MONOTONIC or CLOCK_BOOTTIME
+ * @TWHEEL_A_TICK_NS: u64; as in struct twheel_setup
+ * @TWHEEL_A_LIMIT: u32; as in struct twheel_setup
+ * @TWHEEL_A_CAPACITY: u32; as in struct twheel_info
+ * @TWHEEL_A_ARMED: u64; as in struct twheel_stats
+ * @TWHEEL_A_DUE: u64; likewise
+ * @TWHEEL_A_UNCLAIMED: u64; likewise
+ * @TWHEEL_A_MEMORY_BYTES: u64; likewise
+ * @TWHEEL_A_OCCUPIED_SLOTS: array of u64; likewise
+ * @TWHEEL_A_FIRED: u64; as in struct twheel_counters
+ * @TWHEEL_A_CASCADED: u64; likewise
+ * @TWHEEL_A_INTERRUPTS: u64; likewise
+ * @TWHEEL_A_KICKS: u64; likewise
+ * @TWHEEL_A_WAKEUPS: u64; likewise
+ * @TWHEEL_A_LATENESS_SUM_US: u64; likewise
+ * @TWHEEL_A_LATENESS: array of u64; likewise
+ * @TWHEEL_A_NOW_NS: u64; the wheel's clock when this reply's timers were read
+ * @TWHEEL_A_TIMER: struct twheel_lookup, aligned to 4 bytes only; a timer's id,
+ *	and its result from TWHEEL_IOC_QUERY without TWHEEL_RESULT_APPLIED
+ */
+enum twheel_attribute {
+	TWHEEL_A_UNSPEC = 0,
+	TWHEEL_A_PAD = 1,
+	TWHEEL_A_ID = 2,
+	TWHEEL_A_NAME = 3,
+	TWHEEL_A_PID = 4,
+	TWHEEL_A_UID = 5,
+	TWHEEL_A_COMM = 6,
+	TWHEEL_A_CLOCK = 7,
+	TWHEEL_A_TICK_NS = 8,
+	TWHEEL_A_LIMIT = 9,
+	TWHEEL_A_CAPACITY = 10,
+	TWHEEL_A_ARMED = 11,
+	TWHEEL_A_DUE = 12,
+	TWHEEL_A_UNCLAIMED = 13,
+	TWHEEL_A_MEMORY_BYTES = 14,
+	TWHEEL_A_OCCUPIED_SLOTS = 15,
+	TWHEEL_A_FIRED = 16,
+	TWHEEL_A_CASCADED = 17,
+	TWHEEL_A_INTERRUPTS = 18,
+	TWHEEL_A_KICKS = 19,
+	TWHEEL_A_WAKEUPS = 20,
+	TWHEEL_A_LATENESS_SUM_US = 21,
+	TWHEEL_A_LATENESS = 22,
+	TWHEEL_A_NOW_NS = 23,
+	TWHEEL_A_TIMER = 24,
 };
 
 #endif /* _UAPI_LINUX_TWHEEL_H */
