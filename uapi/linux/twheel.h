@@ -65,13 +65,17 @@ enum twheel_state {
 
 /*
  * Due timers are read high first, then normal, then low, except that a waiting
- * class that TWHEEL_FAIR_SHARE records have passed gets the next one.
+ * class that TWHEEL_FAIR_SHARE records have passed gets the next one, as soon as
+ * the kernel has worked through any stale timers ahead of it.
  *
  * Within a class the earlier tick comes first, then the earlier insertion. A
- * timer that was moved has no promised place within its tick, nor, if moved into
- * the past, among the due ones. Timers armed in the past queue, in order of
- * insertion, behind all that were due by then; if the reader lags, some that
- * came due since may pass them too.
+ * timer that was moved has no promised place within its tick.
+ *
+ * A timer armed in the past queues behind those already due, with two provisos.
+ * Through the mapping, a move to a later time that is still past, or an insert
+ * just as the wheel comes due, takes its own tick's place instead. And while the
+ * reader lags, timers that came due since may pass it, and a refused insert on
+ * its index or a redelivery may send it to the back again.
  */
 enum twheel_priority {
 	TWHEEL_PRIORITY_NORMAL = 0,
@@ -479,8 +483,8 @@ struct twheel_map {
  *	As a dump, with no attribute, describe each wheel in order of id. A
  *	reply has every attribute but TWHEEL_A_NOW_NS and TWHEEL_A_TIMER.
  * @TWHEEL_CMD_GET_TIMERS: a dump, with TWHEEL_A_ID (else ENOENT), of every index
- *	that is not idle, in order. Each reply has TWHEEL_A_ID, TWHEEL_A_NOW_NS
- *	and one or more TWHEEL_A_TIMER. If the wheel is closed meanwhile, the
+ *	that is not idle, in order. Each reply has TWHEEL_A_ID, TWHEEL_A_NOW_NS,
+ *	then one or more TWHEEL_A_TIMER. If the wheel is closed meanwhile, the
  *	NLMSG_DONE carries ENOENT.
  *
  * A dump is not atomic: what stays unchanged throughout appears exactly once.
