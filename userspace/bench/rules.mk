@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+
+BENCH := $(BUILD)/bin/twheel-bench
+
+# A peer is built if its library is there. libev has no pkg-config file. It also
+# exports some of libevent's symbols, and so must be linked after libevent.
+installed = $(shell pkg-config --exists $(1) && echo $(2))
+BENCH_OPTIONAL := io_uring libuv libevent libev
+BENCH_FOUND := $(call installed,liburing,io_uring) $(call installed,libuv,libuv) \
+	$(call installed,libevent_core,libevent) \
+	$(shell $(CC) $(CPPFLAGS) -E -include ev.h -xc /dev/null >/dev/null 2>&1 && echo libev)
+BENCH_LIBS_io_uring := -luring
+BENCH_LIBS_libuv := -luv
+BENCH_LIBS_libevent := -levent_core
+BENCH_LIBS_libev := -lev
+BENCH_LIBS := -ljansson $(foreach peer,$(BENCH_FOUND),$(BENCH_LIBS_$(peer)))
+
+BENCH_OBJECTS := $(call objects,$(filter-out \
+	$(patsubst %,userspace/bench/peers/%.c,$(filter-out $(BENCH_FOUND),$(BENCH_OPTIONAL))), \
+	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c workloads/*.c))))
+
+$(BENCH): LOCAL_LIBS += $(BENCH_LIBS)
+$(BENCH): $(BENCH_OBJECTS) $(LIB_STATIC)
+	$(link)
+
+PROGRAMS += $(call installed,jansson,$(BENCH))
+TEST_PACKAGES += bench-demo bench
