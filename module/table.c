@@ -115,13 +115,13 @@ struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 w
 }
 
 /*
- * The filed bit lets later moves go unannounced. One attempt is enough: whoever
- * changed the word meanwhile saw no bit, and will announce. The exchange need
- * order nothing, as only the lock's holder looks at the wheel.
+ * The filed bit lets later moves go unannounced. One attempt to change it is
+ * enough: whoever changed a word that lacked the bit will announce. The exchange
+ * need order nothing, as only the lock's holder looks at the wheel.
  */
-static __always_inline void mark_filed(u64 *shared, u64 word)
+static __always_inline void flip_filed(u64 *shared, u64 word)
 {
-	cmpxchg64_relaxed(shared, word, word | TWHEEL_WORD_FILED);
+	cmpxchg64_relaxed(shared, word, word ^ TWHEEL_WORD_FILED);
 }
 
 /**
@@ -135,6 +135,7 @@ void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 	struct tw_wheel *wheel = table->wheel;
 	u64 *shared = &table->words[index];
 	u64 word = READ_ONCE(*shared);
+	bool met_in_time = true;
 	struct tw_lane *lane;
 	u64 time, tick;
 
@@ -146,11 +147,12 @@ void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 	lane = &wheel->lanes[array_index_nospec(tw_word_priority(word), TW_LANES)];
 	tick = tw_tick_of_time(&table->scale, time);
 	if (unlikely(tick <= past_tick || tick <= lane->cursor))
-		tw_wheel_add_overdue(wheel, lane, index, table->now_tick);
+		met_in_time = tw_wheel_add_overdue(wheel, lane, index, table->now_tick);
 	else
 		tw_wheel_add(wheel, lane, index, tick);
-	if (tw_word_unfiled(word))
-		mark_filed(shared, word);
+	/* A timer whose place may be put off cannot be allowed to move in silence. */
+	if (tw_word_state(word) == TWHEEL_ARMED && met_in_time == tw_word_unfiled(word))
+		flip_filed(shared, word);
 	/* By this word, not the caller's: it may be another's, who never kicks. */
 	if (time < table->wake)
 		table->needs_pass = true;
@@ -198,7 +200,7 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 				  tw_word_time(word), scale.epoch_ns);
 		tw_wheel_remove(wheel, index);
 		tw_wheel_add(wheel, lane, index, tick);
-		mark_filed(shared, word);
+		flip_filed(shared, word);
 	}
 	table->head += free - first;
 	/*

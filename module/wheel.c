@@ -43,8 +43,10 @@ static bool has_overdue(const struct tw_wheel *wheel, const struct tw_lane *lane
  * Queue a timer that was armed in the past behind all that are due at @now,
  * which a lagging cursor may not have reached. Only the newer of the two queues
  * is ever put off, so a stream of such timers cannot starve the first of them.
+ *
+ * Return: whether it will be met by @now, as if it had been filed on that tick.
  */
-void tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now)
+bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now)
 {
 	u32 queue = 0;
 
@@ -54,6 +56,7 @@ void tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 time
 	lane->used = true;
 	lane->release[queue] = now;
 	tw_list_append(wheel, lane->overdue + queue, TW_HEADS + timer);
+	return !queue;
 }
 
 /* Return a timer that was taken from the due queue to its front. */

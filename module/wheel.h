@@ -90,7 +90,7 @@ static inline size_t tw_wheel_size(u32 capacity)
 }
 
 void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace);
-void tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now);
+bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now);
 void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer);
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot);
 bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane,

@@ -58,7 +58,7 @@ static inline bool tw_word_holds(u64 word, u64 id)
 	return tw_word_state(word) != TWHEEL_IDLE && tw_word_tag(word) == TWHEEL_ID_TAG(id);
 }
 
-/* An armed word that the kernel has not seen, and may not have been told of. */
+/* An armed word that the kernel may not have seen, or even been told of. */
 static inline bool tw_word_unfiled(u64 word)
 {
 	return (word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) == TWHEEL_ARMED;
