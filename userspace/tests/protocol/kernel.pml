@@ -1,0 +1,533 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The module. One process stands for whoever holds the wheel's lock: a caller
+ * hands it a job for each hold, and others may take the lock in between.
+ */
+
+mtype = {
+	PASS, PASS_AFTER_READ, GLANCE, PEEK, NOTE, COMMIT,
+	KICK, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
+};
+
+/* The job, its caller and two arguments; then the caller and an answer. */
+chan lock = [0] of { mtype, byte, byte, byte };
+chan unlock = [0] of { byte, bit };
+hidden byte answered, reply;
+
+/* struct tw_run and the buffer that it is copied to, for each dispatcher. */
+typedef batch {
+	byte timer[ROOM];
+	byte token[ROOM];
+	byte noted;
+	byte fired
+};
+batch batches[DISPATCHERS];
+
+/* The clock. It moves only when it is read, as nobody could tell otherwise. */
+byte now;
+/* When the hrtimer expires, and whether an edge waits for a dispatcher. */
+byte alarm = NEVER;
+bool signalled;
+/* The work item is queued. */
+bool deferred_pass;
+
+/* struct tw_table. */
+#ifdef GROWTH
+byte capacity;
+#else
+#define capacity TIMERS
+#endif
+byte head;
+byte wake = NEVER;
+bool needs_pass;
+
+/* struct tw_wheel: for each timer, its slot's first tick or NEVER, lane and level. */
+byte slot[TIMERS] = NEVER;
+byte lane_of[TIMERS];
+byte level[TIMERS];
+byte cursor[LANES];
+
+#define QUIET  0
+#define READY  1
+#define BEHIND 2
+
+/* tw_wheel_remove() */
+inline remove(index)
+{
+	slot[index] = NEVER;
+	lane_of[index] = 0;
+	level[index] = 0
+}
+
+/* tw_wheel_add() */
+inline add(index, class, tick)
+{
+	lane_of[index] = class;
+#ifdef CASCADES
+	level[index] = (tick ^ cursor[class]) > 1;
+#endif
+	slot[index] = tick & ~level[index]
+}
+
+/* tw_table_file() and mark_filed() */
+inline file(index, past_tick)
+{
+	load_word(index, word);
+	remove(index);
+	if
+	:: STATE(word) == ARMED ->
+		if
+		:: TIME(word) <= MAX(past_tick, cursor[PRIORITY(word)]) ->
+			/* tw_wheel_add_overdue() */
+			lane_of[index] = PRIORITY(word);
+			slot[index] = now
+		:: else -> add(index, PRIORITY(word), TIME(word))
+		fi;
+		if
+		:: UNFILED(word) ->
+			give_way();
+#ifdef MUTANT_FILED_BIT_WITHOUT_EXCHANGE
+			words[index] = words[index] | FILED
+#else
+			words[index] = (words[index] == word -> word | FILED : words[index])
+#endif
+		:: else
+		fi;
+#ifndef MUTANT_PASS_BY_REQUESTED_TIME
+		needs_pass = needs_pass || TIME(word) < wake
+#endif
+	:: else
+	fi
+}
+
+/* tw_table_drain() and drain_queue(), whose short cut does what file() does. */
+inline drain()
+{
+	past = now;
+	select (now : past .. LAST_TICK);
+	do
+	:: capacity && drained < QUEUE_SIZE ->
+		load(ENTRY(head), entry);
+		if
+		:: entry == FREE(head) -> break
+		:: else
+		fi;
+		queue_detail();
+		store(ENTRY(head), FREE(head + QUEUE_SIZE));
+		if
+		:: entry < capacity -> file(entry, past)
+		:: else
+		fi;
+		word = 0;
+		head++;
+		drained++
+	:: else -> break
+	od;
+	if
+	:: drained ->
+#ifndef MUTANT_HEAD_WITHOUT_RELEASE
+		barrier();
+#endif
+		queue_detail();
+		store(HEAD, head);
+		needs_pass = true
+	:: else
+	fi;
+	entry = 0;
+	drained = 0;
+	past = 0
+}
+
+/* lower_slot() and lower_unusual(), for one timer. */
+inline lower(index)
+{
+	load_word(index, word);
+	if
+	:: STATE(word) != ARMED -> remove(index)
+	:: else ->
+		if
+		:: PRIORITY(word) == lane_of[index] && (TIME(word) & ~1) == slot[index] ->
+			slot[index] = TIME(word);
+			level[index] = 0
+#ifdef MUTANT_CASCADE_DROPS_MOVED_TIMER
+		:: TIME(word) > slot[index] + 1 -> remove(index)
+#endif
+		:: ROUTE(word) == ROUTE(WORD(0, lane_of[index]) | FILED) &&
+		   TIME(word) > slot[index] + 1 ->
+			add(index, PRIORITY(word), TIME(word))
+		:: else -> file(index, 0)
+		fi
+	fi
+}
+
+#define IN_LANE(index, class) (slot[index] != NEVER && lane_of[index] == class)
+#define FRONT(class) \
+	(IN_LANE(0, class) && \
+	 !(IN_LANE(TIMERS - 1, class) && slot[TIMERS - 1] < slot[0]) -> 0 : TIMERS - 1)
+
+#ifdef MUTANT_TRUST_THE_SLOT
+#define IS_DUE(word, class) (STATE(word) == ARMED)
+#else
+#define IS_DUE(word, class) \
+	(STATE(word) == ARMED && PRIORITY(word) == class && TIME(word) <= cursor[class])
+#endif
+
+/* settle() and tw_wheel_advance(). If ready, "front" and "word" are the timer. */
+inline settle(class)
+{
+	do
+#ifdef BUDGET
+	:: spent == BUDGET -> state = BEHIND; break
+#endif
+	:: else ->
+		front = FRONT(class);
+		if
+		:: !IN_LANE(front, class) || slot[front] > now ->
+			cursor[class] = now;
+			state = QUIET;
+			break
+#ifdef CASCADES
+		:: IN_LANE(front, class) && slot[front] <= now && level[front] ->
+			cursor[class] = slot[front] - 1;
+			lower(front)
+#endif
+		:: else ->
+			cursor[class] = MAX(cursor[class], slot[front]);
+			load_word(front, word);
+			if
+			:: IS_DUE(word, class) -> state = READY; break
+#ifdef MUTANT_CANCELLED_TIMER_STAYS
+			:: STATE(word) != ARMED
+#else
+			:: STATE(word) != ARMED -> remove(front)
+#endif
+			:: else -> file(front, 0)
+			fi
+		fi;
+#ifdef BUDGET
+		spent++;
+#endif
+		word = 0
+	od
+}
+
+/* choose_lane(). If ready, "first" and "first_word" are the timer. */
+inline choose_lane()
+{
+	for (lane : 0 .. LANES - 1) {
+		settle(lane);
+		if
+		:: outcome == QUIET && state == READY ->
+			outcome = READY;
+			first = front;
+			first_word = word
+		:: outcome == QUIET && state == BEHIND ->
+			outcome = BEHIND;
+			break
+		:: else
+		fi
+	}
+	lane = 0;
+	state = 0;
+	front = 0;
+	word = 0
+}
+
+/* work_ahead(): any slot may be crowded. */
+inline work_ahead()
+{
+	for (front : 0 .. TIMERS - 1) {
+		if
+		:: level[front] -> lower(front)
+		:: true
+		fi
+	}
+	front = 0;
+	word = 0
+}
+
+/* publish(), and the signal of unlock_and_signal() */
+inline publish()
+{
+	store(WAKE, wake);
+	signalled = signalled || signal
+}
+
+/* run_pass(), tw_delivery_pass() and set_alarm() */
+inline pass(after_read)
+{
+#ifdef MUTANT_DRAIN_BEFORE_WAKE_STORE
+	drain();
+	store(WAKE, NEVER);
+#else
+	store(WAKE, NEVER);
+#ifndef MUTANT_PASS_WITHOUT_BARRIER
+	barrier();
+#endif
+	drain();
+#endif
+	choose_lane();
+	first = 0;
+	first_word = 0;
+#ifdef CASCADES
+	work_ahead();
+#endif
+	if
+	:: outcome == READY ->
+		alarm = NEVER;
+#ifdef MUTANT_NO_SECOND_SIGNAL
+		signal = wake != 0;
+#else
+		signal = wake != 0 || after_read;
+#endif
+	:: else ->
+		/* next_work() */
+		alarm = (slot[0] < slot[TIMERS - 1] -> slot[0] : slot[TIMERS - 1]);
+#ifdef MUTANT_ALARM_FOR_ONE_LANE
+		alarm = (lane_of[0] -> NEVER : alarm);
+#endif
+#ifdef MUTANT_NO_ALARM_WHEN_BEHIND
+		alarm = (outcome == BEHIND -> NEVER : alarm);
+#else
+		alarm = (outcome == BEHIND -> now : alarm);
+#endif
+	fi;
+	needs_pass = false;
+	wake = (outcome == READY -> 0 : MAX(alarm, now + 1));
+	publish()
+}
+
+/* alarm_expired() on a CPU that is owed rest, and tw_delivery_glance() */
+inline glance()
+{
+	load(ENTRY(head), entry);
+	if
+	:: entry == FREE(head) -> entry = 0; choose_lane()
+	:: else -> entry = 0
+	fi;
+	if
+	:: outcome == READY ->
+		signal = wake != 0;
+		wake = 0;
+		publish()
+	:: else ->
+#ifndef MUTANT_NO_PASS_AFTER_GLANCE
+		deferred_pass = deferred_pass || wake != 0
+#endif
+	fi
+}
+
+/* insert() in request.c, with TWHEEL_IF_IDLE if "if_idle". */
+inline insert(index, new_word, if_idle)
+{
+	load_word(index, word);
+	if
+	:: if_idle && STATE(word) != IDLE -> unfinished[index] = caller
+	:: else ->
+		begin_arming(index, TIME(new_word), STATE(word) != IDLE, caller);
+		words[index] = new_word;
+		word = new_word
+	fi;
+	if
+	:: UNFILED(word) -> word = 0; file(index, now)
+	:: else
+	fi;
+#ifdef MUTANT_PASS_BY_REQUESTED_TIME
+	needs_pass = needs_pass || TIME(new_word) < wake
+#endif
+}
+
+/* cancel_or_query(), whose loop of exchanges comes to one step. */
+inline cancel(index)
+{
+	load_word(index, word);
+	end_arming(index, STATE(word) != IDLE);
+	if
+	:: STATE(word) != IDLE -> words[index] = 0; remove(index)
+	:: else
+	fi
+}
+
+/* tw_delivery_note() */
+inline note(records)
+{
+	drain();
+	choose_lane();
+	lane = lane_of[first];
+	do
+	:: outcome == READY ->
+		remove(first);
+		records.timer[records.noted] = first;
+		records.token[records.noted] = TOKEN(first_word);
+		records.noted++;
+		if
+		:: records.noted == ROOM -> break
+		:: else
+		fi;
+		settle(lane);
+		outcome = state;
+		first = front;
+		first_word = word
+	:: else -> break
+	od
+}
+
+/* tw_delivery_commit() and fire() */
+inline commit(records, copied)
+{
+	do
+	:: records.fired < copied ->
+		front = records.timer[records.fired];
+		load_word(front, word);
+		word = records.token[records.fired] - FIRED + ARMED | word & FILED;
+		give_way();
+#ifndef MUTANT_FIRE_WITHOUT_EXCHANGE
+		if
+		:: words[front] != word -> break
+		:: else
+		fi;
+#endif
+		words[front] = records.token[records.fired];
+		records.fired++
+	:: else -> break
+	od;
+	do
+	:: records.noted > records.fired ->
+		records.noted--;
+		front = records.timer[records.noted];
+#ifndef MUTANT_NO_TAKE_BACK
+		/* tw_wheel_put_back() */
+		if
+		:: slot[front] == NEVER ->
+			lane_of[front] = PRIORITY(records.token[records.noted]);
+			slot[front] = 0
+		:: else
+		fi;
+#endif
+		records.timer[records.noted] = 0;
+		records.token[records.noted] = 0
+	:: else -> break
+	od
+}
+
+/* redeliver() in sweep.c */
+inline redeliver(index)
+{
+	load_word(index, word);
+	if
+	:: STATE(word) == FIRED ->
+		give_way();
+		if
+		:: words[index] == word -> words[index] = word - FIRED + ARMED; file(index, now)
+		:: else
+		fi
+#ifndef MUTANT_REDELIVER_ONLY_RECORDS
+	:: STATE(word) == ARMED && (UNFILED(word) || slot[index] == NEVER) -> file(index, now)
+#endif
+	:: else
+	fi
+}
+
+/* grow_table() and tw_table_adopt() */
+inline grow(count)
+{
+	give_way();
+#ifdef MUTANT_CAPACITY_BEFORE_MEMORY
+	published_capacity = MAX(capacity, count);
+	give_way();
+#endif
+	backed = MAX(capacity, count);
+	capacity = backed;
+	published_capacity = capacity
+}
+
+proctype kernel()
+{
+	mtype job;
+	byte caller, subject, argument;
+	byte word, entry, drained, past, spent;
+	byte lane, state, outcome, front, first, first_word;
+	bool answer, signal;
+
+end:	do
+	:: atomic {
+		if
+		:: lock ? job, caller, subject, argument
+		:: alarm != NEVER ->
+			/* alarm_expired() */
+			now = MAX(now, alarm);
+			alarm = NEVER;
+			if
+			:: job = PASS
+#ifdef GLANCES
+			:: job = GLANCE; select (now : now .. LAST_TICK)
+#endif
+			fi
+		/* run_deferred_pass() */
+		:: deferred_pass -> deferred_pass = false; job = PASS
+		fi;
+		running++;
+		turn_unused = true;
+
+		if
+		:: job == PASS || job == PASS_AFTER_READ ->
+			if
+			:: capacity -> pass(job == PASS_AFTER_READ)
+			:: else
+			fi;
+			answer = wake == 0
+		:: job == KICK ->
+			/* tw_table_kick() */
+			drain();
+#ifndef MUTANT_KICK_WITHOUT_INDEX
+			file(subject, now);
+#endif
+			needs_pass = true;
+			answer = needs_pass
+		:: job == NOTE -> note(batches[subject])
+		:: job == COMMIT -> commit(batches[subject], argument)
+#ifdef GLANCES
+		:: job == GLANCE -> glance()
+#endif
+#if defined(IOCTLS) || defined(CONDITIONS)
+		/* tw_request_apply() */
+		:: job == INSERT || job == INSERT_IF_IDLE || job == CANCEL ->
+			drain();
+#ifdef MUTANT_NO_PASS_AFTER_DRAIN
+			needs_pass = false;
+#endif
+			if
+			:: job == CANCEL -> cancel(subject)
+			:: else -> insert(subject, argument, job == INSERT_IF_IDLE)
+			fi;
+			answer = needs_pass
+#endif
+#ifdef DEATH
+		/* tw_sweep_step() */
+		:: job == REDELIVER -> drain(); redeliver(subject); answer = needs_pass
+#endif
+#ifdef GROWTH
+		:: job == RESERVE -> grow(subject + 1)
+#endif
+#ifdef MUTANT_POLL_WITHOUT_PASS
+		/* A poll that answers truly, but leaves wake and the hrtimer as they are. */
+		:: job == PEEK -> choose_lane(); answer = outcome == READY
+#endif
+		fi;
+
+		running--;
+		turn_unused = false;
+
+		/* Values that nothing will read again would only multiply the states. */
+		d_step {
+			job = 0; subject = 0; argument = 0; word = 0; spent = 0; signal = false;
+			lane = 0; state = 0; outcome = 0; front = 0; first = 0; first_word = 0;
+			answered = caller; caller = 0; reply = answer; answer = false
+		}
+		if
+		:: answered -> unlock ! answered, reply
+		:: else
+		fi
+	}
+	od
+}

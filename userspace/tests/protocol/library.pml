@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: MIT */
+/* The threads: libtwheel, and the parts of a system call that are outside the lock. */
+
+inline hold_lock(job, subject, argument)
+{
+	give_way();
+	lock ! job, ME, subject, argument;
+	unlock ? eval(ME), answer
+}
+
+/* An ioctl, which ends in tw_instance_unlock(): its pass is a second hold. */
+inline ioctl(job, subject, argument)
+{
+	give_way();
+	lock ! job, ME, subject, argument;
+	unlock ? eval(ME), answer;
+	if
+	:: answer -> running++; hold_lock(PASS, 0, 0); running--; answer = false
+	:: else
+	fi
+}
+
+/* announce() and kick_if_past() */
+inline announce()
+{
+#ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
+	load(WAKE, seen_wake);
+#endif
+	load(HEAD, seen_head);
+	queue_detail();
+	load(TAIL, position);
+	position = MAX(seen_head, position);
+	do
+#ifdef MUTANT_NO_QUEUE_BOUND
+	:: position - seen_head < 2 * QUEUE_SIZE ->
+#else
+	:: position - seen_head < QUEUE_SIZE ->
+#endif
+		queue_detail();
+		exchange(ENTRY(position), FREE(position), timer, won);
+		if
+		:: won -> break
+		:: else -> position++
+		fi
+	:: else -> break
+	od;
+	seen_head = 0;
+	if
+	:: won ->
+#ifndef MUTANT_TAIL_WITHOUT_RELEASE
+		barrier();
+#endif
+		queue_detail();
+		store(TAIL, position + 1);
+		position = 0;
+#ifndef MUTANT_WAKE_LOAD_BEFORE_ENTRY
+		barrier();
+		load(WAKE, seen_wake)
+#endif
+	:: else -> position = 0
+	fi;
+	if
+	:: !won || TIME(new_word) < seen_wake -> answer = true
+	/* The deadline may have passed by the producer's own reading of the clock. */
+	:: won && !seen_wake -> answer = true
+	:: won && TIME(new_word) >= seen_wake && (seen_wake || TIME(new_word) > now)
+	fi;
+	won = false;
+	seen_wake = 0;
+	new_word = 0;
+	if
+	:: answer -> ioctl(KICK, timer, 0)
+	:: else
+	fi
+}
+
+#ifdef MUTANT_NO_FILED_BIT
+#define SAME_ROUTE(old, word) (ROUTE(old | FILED) == ROUTE(word | FILED))
+#else
+#define SAME_ROUTE(old, word) (ROUTE(old) == ROUTE(word | FILED))
+#endif
+
+/*
+ * store(), replace() and moves_silently(). A failed exchange changes nothing and
+ * is tried again, so the loop comes to the one step that succeeds.
+ */
+inline replace()
+{
+	begin_arming(timer, TIME(new_word), STATE(old) != IDLE, ME);
+	if
+	:: SAME_ROUTE(old, new_word) && TIME(old) <= TIME(new_word) ->
+		words[timer] = new_word | FILED
+	:: else ->
+		words[timer] = new_word;
+		old = 0;
+		announce()
+	fi
+}
+
+/* twheel_arm() with TWHEEL_IF_IDLE. A refused caller relies on the timer that it met. */
+inline insert_if_idle()
+{
+	load_word(timer, old);
+	if
+	:: STATE(old) == IDLE -> replace()
+#ifndef MUTANT_REFUSAL_TRUSTS_UNFILED_WORD
+	:: UNFILED(old) -> old = 0; ioctl(INSERT_IF_IDLE, timer, new_word)
+#endif
+	:: else -> unfinished[timer] = ME
+	fi
+}
+
+/* clear(), whose loop also comes to one step. */
+inline mapped_cancel()
+{
+	load_word(timer, old);
+	end_arming(timer, STATE(old) != IDLE);
+	words[timer] = 0
+}
+
+/* cover() */
+inline cover()
+{
+	give_way();
+	if
+	:: timer >= published_capacity -> ioctl(RESERVE, timer, 0)
+	:: else
+	fi
+}
+
+inline choose_word()
+{
+	select (old : FIRST_TICK .. LAST_TICK);
+	select (new_word : 0 .. LANES - 1);
+	new_word = WORD(old, new_word);
+	old = 0
+}
+
+proctype producer(byte calls; bool uses_ioctls)
+{
+	byte timer, old, new_word, position, seen_head, seen_wake;
+	bool won, answer;
+
+end:	do
+	:: atomic {
+		calls -> calls--;
+		turn_unused = true;
+		select (timer : 0 .. TIMERS - 1);
+#ifdef GROWTH
+		cover();
+#endif
+		if
+		:: choose_word(); load_word(timer, old); replace()
+		:: mapped_cancel()
+#ifdef CONDITIONS
+		:: choose_word(); insert_if_idle()
+#endif
+#ifdef IOCTLS
+		:: uses_ioctls -> choose_word(); ioctl(INSERT, timer, new_word)
+		:: uses_ioctls -> ioctl(CANCEL, timer, 0)
+#endif
+		fi;
+		finish_arming(timer);
+		timer = 0;
+		old = 0;
+		new_word = 0
+	}
+	od
+}
+
+#define mine batches[self]
+
+bool faulted, died;
+
+/* read_due() */
+inline read()
+{
+	do
+	:: hold_lock(NOTE, self, 0);
+		if
+		:: mine.noted == mine.fired -> break
+		:: else
+		fi;
+		if
+		:: i = mine.noted
+#ifdef FAULT
+		:: !faulted -> faulted = true; select (i : mine.fired .. mine.noted - 1)
+#endif
+		fi;
+		hold_lock(COMMIT, self, i);
+		i = 0;
+		/* It may go on while there is room, or lose patience. */
+		if
+		:: mine.fired < ROOM
+		:: break
+		fi
+	od;
+	hold_lock(PASS_AFTER_READ, 0, 0);
+	answer = false
+}
+
+/* tw_word_claim(), and the handler's start. */
+inline claim(index, claimed)
+{
+	give_way();
+	if
+#ifdef MUTANT_NO_CLAIM
+	:: true ->
+#else
+	:: words[index] == claimed ->
+#endif
+		words[index] = 0;
+		check(one_end, promised[index] == TIME(claimed));
+		check(never_early, promised[index] <= now);
+		end_arming(index, true)
+	:: else
+	fi
+}
+
+inline forget_records()
+{
+	for (i : 0 .. ROOM - 1) {
+		mine.timer[i] = 0;
+		mine.token[i] = 0
+	}
+	mine.noted = 0;
+	mine.fired = 0;
+	i = 0
+}
+
+/* twheel_redeliver(), which also answers for the inserts that are under way. */
+inline take_over()
+{
+	died = true;
+	forget_records();
+	give_way();
+	turn_unused = true;
+	/* An edge for the dead dispatcher's epoll set is gone with it. */
+	signalled = signalled && DISPATCHERS > 1;
+	for (i : 0 .. TIMERS - 1) {
+		unfinished[i] = (unfinished[i] -> ME : 0)
+	}
+#ifndef MUTANT_NO_REDELIVERY
+	for (i : 0 .. TIMERS - 1) {
+		ioctl(REDELIVER, i, 0)
+	}
+#endif
+	for (i : 0 .. TIMERS - 1) {
+		finish_arming(i)
+	}
+	i = 0
+}
+
+/* An event loop around twheel_dispatch(). */
+proctype dispatcher(byte self)
+{
+	byte i;
+	bool answer;
+
+end:	do
+	:: atomic {
+		signalled -> signalled = false;
+		turn_unused = true;
+		awake++;
+		running++;
+
+		/* tw_poll(): epoll asks before it reports an edge, and when a file is added. */
+#ifdef MUTANT_POLL_WITHOUT_PASS
+poll:		hold_lock(PEEK, 0, 0);
+#else
+poll:		hold_lock(PASS, 0, 0);
+#endif
+		if
+		:: answer -> read()
+		:: else
+#ifdef DEATH
+		:: !died -> take_over(); goto poll
+#endif
+		fi;
+		running--;
+
+		do
+		:: i < mine.fired -> claim(mine.timer[i], mine.token[i]); i++
+		:: i == mine.fired -> break
+#ifdef DEATH
+		:: !died -> running++; take_over(); goto poll
+#endif
+		od;
+		forget_records();
+		awake--
+	}
+	od
+}
