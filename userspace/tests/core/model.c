@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
+
 #include "model.h"
 
 #define NEVER_US TWHEEL_WORD_TIME_NEVER
+
+/* Records that may pass a class while the timer that it is owed is being found. */
+#define SEARCH_RECORDS 256
 
 static const int rank_of[PRIORITIES] = {
 	[TWHEEL_PRIORITY_HIGH] = 0,
@@ -50,6 +55,7 @@ static void enqueue(struct model *model, struct model_timer *timer)
 	timer->tick = divide_up(timer->time_us, model->tick_us);
 	timer->queued = ++model->sequence;
 	timer->queued_tick = now_tick(model);
+	timer->may_have_requeued = false;
 	timer->place = timer->tick <= now_tick(model) ? BEHIND_THOSE_DUE : BY_TICK_AND_INSERTION;
 }
 
@@ -124,14 +130,15 @@ static bool insert(struct model *model, struct model_timer *old,
 	if (request->flags & TWHEEL_RELATIVE)
 		new.request.time_ns = saturating_sum(model->now_ns, request->time_ns);
 	new.time_us = time_after_slack(model, &new.request);
-	if (!meets_conditions(old, &new))
+	if (!meets_conditions(old, &new)) {
+		old->may_have_requeued = true;
 		return false;
+	}
 	enqueue(model, &new);
 	if (is_waiting(old) && new.place == BY_TICK_AND_INSERTION)
 		new.place = BY_TICK;
 	/* A due timer moved later, but still into the past, may keep its place in the wheel. */
-	else if (mapped && old->state == TWHEEL_ARMED && old->place != BEHIND_THOSE_DUE &&
-		 old->time_us <= new.time_us)
+	else if (mapped && old->state == TWHEEL_ARMED && old->time_us <= new.time_us)
 		new.place = ANYWHERE;
 	*old = new;
 	return true;
@@ -159,14 +166,29 @@ static bool must_precede(const struct model_timer *a, const struct model_timer *
 {
 	if (a->place == ANYWHERE || b->place == ANYWHERE)
 		return false;
-	if (b->place == BEHIND_THOSE_DUE)
-		return a->place == BEHIND_THOSE_DUE ? a->queued < b->queued :
-						      a->tick <= b->queued_tick;
 	if (a->place == BEHIND_THOSE_DUE)
-		return false;
+		return b->place == BEHIND_THOSE_DUE && a->queued < b->queued &&
+		       !a->may_have_requeued;
+	if (b->place == BEHIND_THOSE_DUE)
+		return a->tick <= b->queued_tick;
 	if (a->tick != b->tick)
 		return a->tick < b->tick;
 	return a->place != BY_TICK && b->place != BY_TICK && a->queued < b->queued;
+}
+
+static void print_timer(const char *role, const struct model_timer *timer)
+{
+	print_message("# %s: id %#llx, place %d, tick %" PRIu64 ", queued as %" PRIu64
+		      " on tick %" PRIu64 "\n",
+		      role, timer->request.id, timer->place, timer->tick, timer->queued,
+		      timer->queued_tick);
+}
+
+static void fail_on_order(const struct model_timer *read, const struct model_timer *passed)
+{
+	print_timer("read", read);
+	print_timer("ahead of", passed);
+	fail();
 }
 
 static void check_turn(struct model *model, int served)
@@ -182,8 +204,10 @@ static void check_turn(struct model *model, int served)
 			model->fair_turns++;
 		} else if (rank_of[priority] > rank_of[served]) {
 			/* When two are owed a turn, one of them has to go second. */
+			model->late_turns += model->passed_least[priority] ==
+					     TWHEEL_FAIR_SHARE + (uint64_t)may_be_owed;
 			assert_in_range(model->passed_least[priority], 0,
-					TWHEEL_FAIR_SHARE - 1 + may_be_owed);
+					TWHEEL_FAIR_SHARE + SEARCH_RECORDS);
 			model->passed_least[priority] += waits;
 			model->passed_most[priority]++;
 		}
@@ -220,8 +244,7 @@ struct model_timer model_deliver(struct model *model, const struct twheel_expiry
 	for (struct model_timer *other = model->timers; other < end_of(model); other++)
 		if (is_waiting(other) && other->request.priority == timer->request.priority &&
 		    must_precede(other, timer))
-			fail_msg("index %td came before %td", timer - model->timers,
-				 other - model->timers);
+			fail_on_order(timer, other);
 
 	if (timer->state == TWHEEL_ARMED)
 		timer->state = TWHEEL_FIRED;
@@ -261,13 +284,12 @@ int model_redeliver(struct model *model)
 	int count = 0;
 
 	for (struct model_timer *timer = model->timers; timer < end_of(model); timer++) {
+		timer->may_have_requeued = true;
 		if (timer->state == TWHEEL_FIRED) {
 			timer->state = TWHEEL_ARMED;
-			timer->place = BEHIND_THOSE_DUE;
+			enqueue(model, timer);
 			count++;
 		}
-		if (timer->state == TWHEEL_ARMED && timer->place == BEHIND_THOSE_DUE)
-			enqueue(model, timer);
 	}
 	return count;
 }

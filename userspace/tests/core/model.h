@@ -26,13 +26,15 @@ struct model_timer {
 	uint64_t time_us, tick;
 	uint64_t arming, queued, queued_tick;
 	enum place place;
+	/* If armed in the past, it may since have been sent to the back again. */
+	bool may_have_requeued;
 };
 
 struct model {
 	uint64_t tick_us, now_ns, sequence;
 	/* Bounds on the records that have passed each class while it waited. */
 	uint64_t passed_least[PRIORITIES], passed_most[PRIORITIES];
-	uint64_t fair_turns;
+	uint64_t fair_turns, late_turns;
 	struct model_timer timers[MODEL_TIMERS];
 };
 

@@ -27,7 +27,7 @@ struct run {
 	struct held_record held[HELD];
 };
 
-static uint64_t first_seed, seeds = 40, current_seed;
+static uint64_t first_seed, seeds = 150, current_seed;
 
 static uint64_t below(struct run *run, uint64_t bound)
 {
@@ -104,6 +104,8 @@ static void change_mapped(struct run *run, const struct twheel_request *request)
 	int applied = expected.flags & TWHEEL_RESULT_APPLIED;
 	int replaced = applied ? expected.state != TWHEEL_IDLE : -ECANCELED;
 
+	if (applied && expected.state == TWHEEL_FIRED && (request->flags & TWHEEL_FIRED_IS_IDLE))
+		replaced = 0;
 	result = expected;
 	if (request->op == TWHEEL_OP_CANCEL)
 		assert_int_equal(twheel_cancel(run->wheel, request->id), applied);
@@ -289,7 +291,7 @@ static void start(struct run *run)
 static void random_operations_match_the_model(void **state)
 {
 	static struct run run;
-	uint64_t records = 0, fair_turns = 0;
+	uint64_t records = 0, fair_turns = 0, late_turns = 0;
 
 	for (current_seed = first_seed; current_seed < first_seed + seeds; current_seed++) {
 		memset(&run, 0, sizeof(run));
@@ -303,10 +305,13 @@ static void random_operations_match_the_model(void **state)
 		twheel_close(run.wheel);
 		records += run.records;
 		fair_turns += run.model.fair_turns;
+		late_turns += run.model.late_turns;
 	}
 	print_message("# %llu records, %llu of them by the fair share\n",
 		      (unsigned long long)records, (unsigned long long)fair_turns);
 	assert_true(records > 0 && fair_turns > 0);
+	/* Only a class with a backlog of cascades has to wait for its turn. */
+	assert_in_range(late_turns, 0, fair_turns / 100);
 }
 
 int main(int argc, char **argv)
