@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: MIT
 
+CORE_TESTS := tests/wheel tests/table tests/delivery
+
 $(BUILD)/tests/wheel: $(call objects,$(addprefix userspace/tests/core/,wheel.c rig.c))
 $(BUILD)/tests/table: $(call objects,$(addprefix userspace/tests/core/,table.c model.c))
-$(BUILD)/tests/wheel $(BUILD)/tests/table: LOCAL_LIBS += -lcmocka
-$(BUILD)/tests/wheel $(BUILD)/tests/table: $(LIB_STATIC)
+$(BUILD)/tests/delivery: $(call objects,userspace/tests/core/delivery.c)
+$(addprefix $(BUILD)/,$(CORE_TESTS)): LOCAL_LIBS += -lcmocka
+$(addprefix $(BUILD)/,$(CORE_TESTS)): $(LIB_STATIC)
 	$(link)
 
-asan_PROGRAMS += tests/wheel tests/table
+asan_PROGRAMS += $(CORE_TESTS)

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What only the kernel's use of the core can reach: changes between the two
+ * halves of a read, and the glance. A manual wheel lends its table.
+ */
+#include "../../../module/delivery.h"
+#include "../../lib/process.h"
+#include "support.h"
+
+#define TIMERS 10
+#define TICK   TWHEEL_TICK_DEFAULT_NS
+
+static struct twheel *wheel;
+static struct tw_table *table;
+
+static int open_wheel(void **state)
+{
+	int ret = twheel_open(&wheel, &(struct twheel_options){ .engine = TWHEEL_ENGINE_MANUAL });
+
+	if (!ret)
+		table = &wheel->process->table;
+	return ret;
+}
+
+static int close_wheel(void **state)
+{
+	twheel_close(wheel);
+	return 0;
+}
+
+static struct tw_run note_due_timers(uint64_t period_ns)
+{
+	struct twheel_request request = { .time_ns = TICK, .period_ns = period_ns };
+	struct tw_run run;
+
+	for (request.id = 0; request.id < TIMERS; request.id++)
+		twheel_arm(wheel, &request, NULL);
+	twheel_advance(wheel, TICK);
+	assert_true(tw_delivery_note(table, TICK, TW_RUN_RECORDS, &run));
+	assert_int_equal(run.count, TIMERS);
+	return run;
+}
+
+static void expect_only(uint64_t first, uint64_t count)
+{
+	struct twheel_expiry records[TIMERS + 1];
+
+	assert_int_equal(twheel_read(wheel, records, COUNT_OF(records)), count);
+	for (uint64_t i = 0; i < count; i++)
+		assert_int_equal(records[i].id, first + i);
+}
+
+static void records_that_were_not_copied_go_back_in_order(void **state)
+{
+	struct tw_run run = note_due_timers(0);
+
+	assert_int_equal(tw_delivery_commit(table, &run, 3), 3);
+	expect_only(3, TIMERS - 3);
+}
+
+static void a_cancel_during_the_copy_wins(void **state)
+{
+	struct tw_run run = note_due_timers(0);
+
+	assert_int_equal(twheel_cancel(wheel, 4), 1);
+	assert_int_equal(tw_delivery_commit(table, &run, TIMERS), 4);
+	expect_only(5, TIMERS - 5);
+}
+
+static void moves_during_the_copy_win_through_both_doors(void **state)
+{
+	struct tw_run run = note_due_timers(0);
+
+	assert_int_equal(twheel_insert(wheel, 0, 5 * TICK), 1);
+	twheel_ioctl_insert(wheel, &(struct twheel_request){ .id = 1, .time_ns = 6 * TICK }, NULL);
+	assert_int_equal(tw_delivery_commit(table, &run, TIMERS), 0);
+	expect_only(2, TIMERS - 2);
+	twheel_advance(wheel, 5 * TICK);
+	expect_only(0, 2);
+}
+
+static void a_new_period_during_the_copy_wins(void **state)
+{
+	const struct twheel_request later = { .id = 2, .time_ns = SEC, .period_ns = SEC };
+	struct tw_run run = note_due_timers(SEC);
+
+	assert_int_equal(twheel_arm(wheel, &later, NULL), 1);
+	assert_int_equal(tw_delivery_commit(table, &run, TIMERS), 2);
+	expect_only(3, TIMERS - 3);
+}
+
+static void take_over_from_a_stalled_reader(uint64_t period_ns)
+{
+	struct tw_run run = note_due_timers(period_ns);
+
+	expect_only(0, 0);
+	assert_int_equal(twheel_redeliver(wheel), 0);
+	expect_only(0, TIMERS);
+	assert_int_equal(tw_delivery_commit(table, &run, TIMERS), 0);
+	expect_only(0, 0);
+}
+
+static void timers_taken_over_from_a_stalled_reader_fire_once(void **state)
+{
+	take_over_from_a_stalled_reader(0);
+}
+
+static void periods_taken_over_from_a_stalled_reader_fire_once(void **state)
+{
+	take_over_from_a_stalled_reader(SEC);
+	twheel_advance(wheel, SEC);
+	expect_only(0, TIMERS);
+}
+
+static void a_glance_finds_a_lone_timer_on_its_tick(void **state)
+{
+	tw_delivery_glance(table, 0);
+	twheel_insert(wheel, 1, 5000 * TICK);
+	tw_delivery_glance(table, 5000 * TICK - 1);
+	assert_false(tw_table_ready(table));
+	tw_delivery_glance(table, 5000 * TICK);
+	assert_true(tw_table_ready(table));
+}
+
+static void a_glance_leaves_a_crowd_to_a_pass(void **state)
+{
+	for (uint64_t id = 0; id < 100; id++)
+		twheel_insert(wheel, id, 5000 * TICK);
+	expect_only(0, 0);
+	tw_delivery_glance(table, 5000 * TICK);
+	assert_false(tw_table_ready(table));
+	assert_in_range(table->counters.cascaded, 1, 32);
+	tw_delivery_pass(table, 5000 * TICK);
+	assert_true(tw_table_ready(table));
+}
+
+static void a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once(void **state)
+{
+	for (uint64_t id = 0; id < 10 * TW_BUDGET; id++)
+		twheel_insert(wheel, id, 5000 * TICK);
+	expect_only(0, 0);
+	assert_in_range(tw_delivery_pass(table, 5000 * TICK), 0, 5000 * TICK);
+	assert_in_range(table->counters.cascaded, 1, TW_BUDGET);
+}
+
+static void made_up_words_never_fire(void **state)
+{
+	twheel_reserve(wheel, 3);
+	table->words[0] = tw_word(TWHEEL_PERIODIC, 1, 0, TWHEEL_PRIORITY_NORMAL);
+	table->words[1] = tw_word(TWHEEL_ARMED, 0, 0, TW_LANES);
+	table->words[2] = tw_word(TWHEEL_ARMED, 0, 0, TWHEEL_PRIORITY_NORMAL);
+	for (uint64_t index = 0; index < 3; index++)
+		assert_int_equal(twheel_ioctl_kick(wheel, index), 0);
+	expect_only(2, 1);
+}
+
+#define wheel_test(test) cmocka_unit_test_setup_teardown(test, open_wheel, close_wheel)
+
+int main(void)
+{
+	static const struct CMUnitTest delivery[] = {
+		wheel_test(records_that_were_not_copied_go_back_in_order),
+		wheel_test(a_cancel_during_the_copy_wins),
+		wheel_test(moves_during_the_copy_win_through_both_doors),
+		wheel_test(a_new_period_during_the_copy_wins),
+		wheel_test(timers_taken_over_from_a_stalled_reader_fire_once),
+		wheel_test(periods_taken_over_from_a_stalled_reader_fire_once),
+		wheel_test(a_glance_finds_a_lone_timer_on_its_tick),
+		wheel_test(a_glance_leaves_a_crowd_to_a_pass),
+		wheel_test(a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once),
+		wheel_test(made_up_words_never_fire),
+	};
+
+	return cmocka_run_group_tests(delivery, NULL, NULL);
+}
