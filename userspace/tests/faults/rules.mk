@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+
+TEST_PROGRAMS += $(BUILD)/tests/faults
+
+$(BUILD)/tests/faults: LOCAL_LIBS += -lcmocka
+$(BUILD)/tests/faults: $(call objects,$(wildcard userspace/tests/faults/*.c)) $(LIB_STATIC)
+	$(link)
+
+# Built in a copy, as kbuild writes beside the source. After module-debug, which makes the kernel.
+LEAK_MODULE := $(BUILD)/tests/leak/leak.ko
+test-modules: $(LEAK_MODULE)
+
+$(LEAK_MODULE): userspace/tests/faults/leak/leak.c FORCE | module-debug
+	$(call announce,MODULE)
+	$(Q)cp -p $< $(@D) && echo 'obj-m := leak.o' >$(@D)/Kbuild
+	$(Q)env -i PATH="$$PATH" make -s -C "$$(scripts/kernel debug)/build" M=$(abspath $(@D)) modules
