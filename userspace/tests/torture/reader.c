@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Readers wait with no timeout, so a lost wake-up leaves them waiting for good. */
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "torture.h"
@@ -52,6 +53,17 @@ static void dispatch(struct actor *actor)
 	actor->claiming = NOT_CLAIMING;
 }
 
+static bool claim(struct actor *actor, const struct twheel_expiry *record)
+{
+	if (random_below(&actor->random, 32))
+		return must(twheel_claim(stage->wheel, record), "twheel_claim");
+	if (!ioctl(twheel_fd(stage->wheel), TWHEEL_IOC_CLAIM, record))
+		return true;
+	if (errno != ESTALE)
+		err(1, "TWHEEL_IOC_CLAIM");
+	return false;
+}
+
 static void read_blocking(struct actor *actor)
 {
 	size_t room = 1 + random_below(&actor->random, RECORDS_MAX);
@@ -64,7 +76,7 @@ static void read_blocking(struct actor *actor)
 		err(1, "read returned %zd", bytes);
 	for (size_t i = 0; i < bytes / sizeof(*records); i++) {
 		actor->claiming = TWHEEL_ID_INDEX(records[i].id);
-		if (must(twheel_claim(stage->wheel, &records[i]), "twheel_claim"))
+		if (claim(actor, &records[i]))
 			deliver(actor, &records[i]);
 	}
 	actor->claiming = NOT_CLAIMING;
