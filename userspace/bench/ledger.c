@@ -55,8 +55,9 @@ void ledger_judge(uint32_t index, uint64_t deadline_ns, uint64_t now_ns)
 		     deadline_ns - now_ns);
 }
 
-uint64_t *ledger_verify(uint32_t *count)
+uint32_t ledger_verify(uint64_t *late_ns)
 {
+	uint32_t count = logged;
 	uint64_t now_ns = 0;
 
 	for (uint32_t entry = logged; entry--;) {
@@ -66,14 +67,15 @@ uint64_t *ledger_verify(uint32_t *count)
 			errx(EXIT_FAILURE, "timer %u fired, and there is none", index);
 		now_ns = times[entry] ?: now_ns;
 		ledger_judge(index, ledger_deadlines[index], now_ns);
-		times[entry] = now_ns - ledger_deadlines[index];
+		if (late_ns)
+			late_ns[entry] = now_ns - ledger_deadlines[index];
+		times[entry] = 0;
 		ledger_deadlines[index] = 0;
 	}
 	for (uint32_t index = 0; index < size; index++)
 		if (ledger_deadlines[index])
 			errx(EXIT_FAILURE, "timer %u never fired", index);
-	*count = logged;
 	logged = 0;
 	stamped = 0;
-	return times;
+	return count;
 }

@@ -24,9 +24,9 @@ void ledger_judge(uint32_t index, uint64_t deadline_ns, uint64_t now_ns);
 
 /*
  * Ends the program unless each timer with a deadline fired once and not early,
- * and no other did. Return: the lateness of each of the @count that fired, valid
- * until the next one does. The ledger is then empty.
+ * and no other did. @late_ns, unless NULL, gets the lateness of each. The ledger
+ * is then empty. Return: how many fired.
  */
-uint64_t *ledger_verify(uint32_t *count);
+uint32_t ledger_verify(uint64_t *late_ns);
 
 #endif /* BENCH_LEDGER_H */

@@ -19,9 +19,25 @@ BENCH_OBJECTS := $(call objects,$(filter-out \
 	$(patsubst %,userspace/bench/peers/%.c,$(filter-out $(BENCH_FOUND),$(BENCH_OPTIONAL))), \
 	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c workloads/*.c))))
 
-$(BENCH): LOCAL_LIBS += $(BENCH_LIBS)
-$(BENCH): $(BENCH_OBJECTS) $(LIB_STATIC)
+BENCH_FAULTY := $(BUILD)/tests/bench-faulty
+
+$(BENCH) $(BENCH_FAULTY): LOCAL_LIBS += $(BENCH_LIBS)
+$(BENCH) $(BENCH_FAULTY): $(BENCH_OBJECTS) $(LIB_STATIC)
 	$(link)
 
+$(BENCH_FAULTY): $(call objects,userspace/bench/tests/faulty.c)
+
 PROGRAMS += $(call installed,jansson,$(BENCH))
+TEST_PROGRAMS += $(BENCH_FAULTY)
 TEST_PACKAGES += bench-demo bench
+
+# A second make, so that the peers are not looked for before they are installed.
+bench: ## measure twheel and its peers: all, or the PARTS of scripts/bench --help
+	$(Q)scripts/deps build vm bench-demo bench
+	$(Q)$(MAKE) -j$(shell nproc) $(BENCH)
+	$(Q)scripts/bench $(PARTS)
+
+bench-docs: ## put the results of make bench into docs/performance.md and docs/plots
+	$(Q)scripts/bench-report --docs docs $(BUILD)/bench
+
+.PHONY: bench bench-docs

@@ -121,18 +121,25 @@ uint64_t workload_cost_of_delivery(uint64_t last_ns)
 
 void workload_verify(void)
 {
-	uint32_t count;
-
 	if (run.peer != &empty_peer)
-		ledger_verify(&count);
+		ledger_verify(NULL);
 }
 
 void workload_record_lateness(void)
 {
-	uint32_t count;
-	uint64_t *late_ns = ledger_verify(&count);
+	uint64_t *late_ns = allocate(ledger_count(), sizeof(*late_ns));
 
-	record_percentiles("", late_ns, count);
+	record_percentiles("", late_ns, ledger_verify(late_ns));
+	free(late_ns);
+}
+
+void workload_record_lone_lateness(void)
+{
+	uint64_t *late_ns = allocate(ledger_count(), sizeof(*late_ns));
+
+	ledger_verify(late_ns);
+	record("late", UNIT_MICROSECONDS, (double)*late_ns / USEC);
+	free(late_ns);
 }
 
 static void record_as(const char *prefix, const char *metric, enum unit unit, double value)

@@ -99,8 +99,9 @@ uint64_t workload_cost_of_delivery(uint64_t last_ns);
 
 /* Verify the ledger, unless the peer is the empty one. */
 void workload_verify(void);
-/* Verify it, and record how late its timers were. */
+/* Verify it, and record how late its timers were, or its only one. */
 void workload_record_lateness(void);
+void workload_record_lone_lateness(void);
 
 void record(const char *metric, enum unit unit, double value);
 /* Mean, percentiles and worst, under names that start with @prefix. Sorts @late_ns. */

@@ -24,18 +24,18 @@ static void uring_open(const struct peer_setup *setup)
 
 static void reap(uint32_t key)
 {
-	struct io_uring_cqe *completion;
-	unsigned int head, count = 0;
+	struct io_uring_cqe *completions[BATCH];
+	unsigned int count;
 
-	io_uring_for_each_cqe(&ring, head, completion)
-	{
-		if (completion->res == -ETIME)
-			loop_fired(completion->user_data);
-		else if (completion->res != -ECANCELED)
-			check(completion->res, "an io_uring timeout");
-		count++;
+	while ((count = io_uring_peek_batch_cqe(&ring, completions, BATCH))) {
+		for (unsigned int i = 0; i < count; i++) {
+			if (completions[i]->res == -ETIME)
+				loop_fired(completions[i]->user_data);
+			else if (completions[i]->res != -ECANCELED)
+				check(completions[i]->res, "an io_uring timeout");
+		}
+		io_uring_cq_advance(&ring, count);
 	}
-	io_uring_cq_advance(&ring, count);
 }
 
 static void uring_flush(void)

@@ -4,6 +4,8 @@
 
 #include "../loop.h"
 
+#define SECONDS_A_NS (1.0 / SEC)
+
 struct connection {
 	ev_timer timer;
 	ev_tstamp last_activity;
@@ -17,7 +19,7 @@ static ev_tstamp timeout;
 static ev_tstamp to_seconds(int64_t ns)
 {
 	/* A microsecond more, to be clear of rounding. */
-	return (ev_tstamp)(ns + (int64_t)USEC) * 1e-9;
+	return (ev_tstamp)(ns + (int64_t)USEC) * SECONDS_A_NS;
 }
 
 static void on_pacer(struct ev_loop *unused, ev_io *watcher, int events)

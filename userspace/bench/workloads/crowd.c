@@ -40,9 +40,6 @@ static void insert_live(uint64_t now_ns)
 
 static void run_cancelled(void)
 {
-	uint64_t *late_ns;
-	uint32_t count;
-
 	ledger_open(run.timers + 1);
 	loop_open(run.peer, &(struct peer_setup){ .timers = run.timers + 1 }, ledger_note_time);
 
@@ -57,8 +54,7 @@ static void run_cancelled(void)
 	loop_at(0, insert_live);
 	loop_at(live_deadline_ns - MARGIN_NS - cancelling_ns, cancel_crowd);
 	loop_drain(live_deadline_ns + SEC, 1);
-	late_ns = ledger_verify(&count);
-	record("late", UNIT_MICROSECONDS, (double)*late_ns / USEC);
+	workload_record_lone_lateness();
 }
 
 const struct workload cancelled_workload = {

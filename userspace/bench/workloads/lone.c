@@ -6,8 +6,7 @@
 
 static void run_lone(void)
 {
-	uint64_t deadline_ns, wakeups, *late_ns;
-	uint32_t count;
+	uint64_t deadline_ns, wakeups;
 
 	workload_open(ledger_note_time);
 	/* Just after a tick, where a wheel is at its worst. */
@@ -19,8 +18,7 @@ static void run_lone(void)
 	loop_at(deadline_ns + SEC, NULL);
 	/* The last wake-up was the pacer's. */
 	record("wakeups", UNIT_COUNT, (double)(meter_wakeups() - wakeups - 1));
-	late_ns = ledger_verify(&count);
-	record("late", UNIT_MICROSECONDS, (double)*late_ns / USEC);
+	workload_record_lone_lateness();
 }
 
 const struct workload lone_workload = {
