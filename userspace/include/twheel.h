@@ -5,6 +5,10 @@
  * Errors are negative errno values. Times are nanoseconds on the wheel's clock.
  * Any thread may make any call at any time, except for twheel_close().
  * <linux/twheel.h> describes ids, records, requests and results.
+ *
+ * After fork() both processes may use raw ids on the device. Only one of them may
+ * go on with a process or manual engine, or with allocated ids and timer objects;
+ * the other may only close it. After changing time namespace, attach again.
  */
 #ifndef TWHEEL_H
 #define TWHEEL_H
@@ -69,6 +73,10 @@ int twheel_advance(struct twheel *wheel, uint64_t delay_ns);
 /*
  * Changing timers, with no system call in the common case. Each insert returns
  * 1 if it replaced a timer, which is then never delivered, and 0 if it did not.
+ *
+ * A timer fires on the first tick at or after its deadline: a deadline of 0 is due
+ * at once, and a delay of 0 waits for the next tick. An insert whose system call is
+ * refused (a closed descriptor, seccomp) may leave the timer armed.
  */
 
 int twheel_insert(struct twheel *wheel, uint64_t id, uint64_t deadline_ns);
@@ -78,14 +86,19 @@ int twheel_insert_priority(struct twheel *wheel, uint64_t id, uint64_t deadline_
 /*
  * Insert with any of priority, slack, period and conditions. -ECANCELED if a
  * condition was not met. @previous, unless NULL, gets what the index held, in
- * that case too. Periodic timers cost a system call.
+ * that case too. Periodic timers cost a system call. A fired timer that
+ * TWHEEL_FIRED_IS_IDLE meets does not count as replaced.
  */
 int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	       struct twheel_result *previous);
 /* twheel_arm() of a plain one-shot timer, with @flags such as TWHEEL_IF_EARLIER. */
 int twheel_update(struct twheel *wheel, uint64_t id, uint64_t deadline_ns, uint32_t flags,
 		  struct twheel_result *previous);
-/* 1 if it stopped the timer, even one already in a batch; 0 if there was nothing to stop. */
+/*
+ * 1 if it stopped the timer, even one already in a batch; 0 if there was nothing to
+ * stop. Even after 1, a periodic timer's handler may be running in another thread,
+ * or in two that dispatch. Timer objects have answers to both.
+ */
 int twheel_cancel(struct twheel *wheel, uint64_t id);
 /* Cancel every timer. Returns how many. */
 int twheel_cancel_all(struct twheel *wheel);
@@ -96,7 +109,8 @@ int twheel_reserve(struct twheel *wheel, uint64_t count);
 
 /*
  * Call @handler for one bounded batch of due timers. Never blocks. Returns how
- * many it delivered; the descriptor signals again if more are due.
+ * many it delivered; the descriptor signals again if more are due. A timer object
+ * gets its own callback instead. With a NULL @handler, raw ids fire unheard.
  */
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context);
 /* Whether twheel_dispatch() is worth calling. On the device this is one load. */
@@ -106,8 +120,12 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 /*
  * For a record that did not come through twheel_dispatch(): 1 to act on it now,
  * or 0 to drop it because the timer has since been cancelled or replaced.
+ * -EINVAL for a timer object's record, which needs twheel_deliver().
  */
 int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry);
+/* twheel_dispatch() for records that were read some other way, as by io_uring. */
+int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
+		   twheel_handler *handler, void *context);
 /* Have the records that were read but never claimed delivered again. Returns how many. */
 int twheel_redeliver(struct twheel *wheel);
 
@@ -123,6 +141,117 @@ int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twh
 int twheel_get_info(struct twheel *wheel, struct twheel_info *info);
 int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats);
 
+/*
+ * Allocated ids. The allocator and the timer objects live in the handle, so
+ * they serve one process. Once a wheel has either, take all its raw ids from here.
+ */
+
+/* The lowest free index, with a new tag. One-shot inserts of it cannot fail. */
+int twheel_id_alloc(struct twheel *wheel, uint64_t *id);
+/* Allocate this very id, as after an exec. -EEXIST if its index is in use. */
+int twheel_id_take(struct twheel *wheel, uint64_t id);
+/* Cancel its timer, returning as twheel_cancel(), and give it back. -ENOENT if it is stale. */
+int twheel_id_free(struct twheel *wheel, uint64_t id);
+
+/*
+ * Timer objects. Embed one, and do not move or copy it between init and destroy.
+ * One that is zeroed or destroyed cannot be started, and has nothing to stop.
+ */
+
+struct twheel_timer {
+	__aligned_u64 opaque[4];
+};
+
+/* The tag in every object's id, and in none from twheel_id_alloc(). */
+#define TWHEEL_TIMER_TAG 255
+
+/* The struct that has @timer as its @member. */
+#define twheel_container_of(timer, type, member) \
+	((type *)(void *)(-(ptrdiff_t)offsetof(type, member) + (char *)(timer)))
+
+/*
+ * Called by twheel_dispatch() with its @context, and never in two threads at once
+ * for one timer. It may start, stop, destroy and free any timer. It must return.
+ */
+typedef void twheel_callback(void *context, struct twheel_timer *timer,
+			     const struct twheel_expiry *expiry);
+
+/* Make a stopped timer of normal priority. One-shot starts of it cannot fail. */
+int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback);
+/* The same, around the timer of an object from before an exec, which had this @id. */
+int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback,
+		       uint64_t id);
+/* twheel_timer_stop_wait(), after which, unless that failed, the memory may be freed. */
+int twheel_timer_destroy(struct twheel_timer *timer);
+/* NULL and UINT64_MAX, for a timer that is zeroed or destroyed. */
+struct twheel *twheel_timer_wheel(const struct twheel_timer *timer);
+uint64_t twheel_timer_id(const struct twheel_timer *timer);
+/* Applies from the next start on. */
+int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority priority);
+
+/* Each of these starts or restarts it, and returns as twheel_insert(). */
+int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns);
+int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns);
+int twheel_timer_start_every(struct twheel_timer *timer, uint64_t period_ns);
+/* As twheel_arm(). The id and priority are the timer's: leave them 0 in @request. */
+int twheel_timer_arm(struct twheel_timer *timer, const struct twheel_request *request,
+		     struct twheel_result *previous);
+
+/* 1 if it was armed, and that arming makes no further call; else 0. Never waits. */
+int twheel_timer_stop(struct twheel_timer *timer);
+/* Whether a call has begun and not returned. After a stop, 0 means that none will. */
+int twheel_timer_running(const struct twheel_timer *timer);
+/*
+ * Stop it, wait for its callback to return, and undo any restart by that. It does
+ * not wait for the calling thread. -EDEADLK if that callback is waiting for ours.
+ */
+int twheel_timer_stop_wait(struct twheel_timer *timer);
+
+/* Helpers. On a manual clock, those that would sleep advance it instead. */
+
+/* twheel_timer_init() and twheel_timer_start_after(), for an operation that begins. */
+int twheel_timeout_begin(struct twheel *wheel, struct twheel_timer *timer,
+			 twheel_callback *callback, uint64_t delay_ns);
+/*
+ * Destroy the timer. 1: the operation won, and the callback is never called.
+ * 0: the callback won and has returned, or the timeout had been ended before.
+ */
+int twheel_timeout_end(struct twheel_timer *timer);
+
+/* Dispatch, blocking until some timer is delivered. Returns how many, or 0 at the deadline. */
+int twheel_wait(struct twheel *wheel, uint64_t deadline_ns, twheel_handler *handler, void *context);
+/* Sleep on the wheel's clock, and deliver nothing. After -EINTR, just call it again. */
+int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns);
+
+/* Set the period, and zero the rest for the defaults. */
+struct twheel_interval {
+	uint64_t period_ns;
+	/* The next deadline; 0 for one period after the first wait begins. */
+	uint64_t next_ns;
+	/* enum twheel_missed */
+	uint32_t missed;
+	uint32_t reserved;
+};
+
+/* Sleep until the next deadline, without drift. Returns how many periods that stands for. */
+int64_t twheel_interval_wait(struct twheel *wheel, struct twheel_interval *interval);
+
+/* Set the first three, and zero the rest. */
+struct twheel_backoff {
+	uint64_t first_ns;
+	/* 0 for none. */
+	uint64_t cap_ns;
+	/* Each delay is shortened at random by up to this much of itself. */
+	uint32_t jitter_percent;
+	/* Delays given so far. Zero it after a success. */
+	uint32_t attempts;
+	/* Set it to make the jitter repeat. */
+	uint64_t seed;
+};
+
+/* The delay before the next attempt: the first one, doubled each time, up to the cap. */
+uint64_t twheel_backoff_next(struct twheel_backoff *backoff);
+
 /* The other ioctls, one call each, with nothing added. Each returns 0 on success. */
 
 int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup);
@@ -132,6 +261,8 @@ int twheel_ioctl_cancel(struct twheel *wheel, uint64_t id, struct twheel_result 
 int twheel_ioctl_query(struct twheel *wheel, uint64_t id, struct twheel_result *result);
 int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *requests,
 		       struct twheel_result *results, size_t count);
+/* -ESTALE to drop the record. For raw ids only. */
+int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry);
 int twheel_ioctl_kick(struct twheel *wheel, uint64_t index);
 
 #ifdef __cplusplus

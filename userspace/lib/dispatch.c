@@ -2,31 +2,30 @@
 /* The reader's side: reading records, claiming them, and calling the handler. */
 #include <limits.h>
 
-#include "handle.h"
+#include "timer.h"
 
 /* Enough to spread the system call thin, and soon enough back to the sockets. */
 #define DISPATCH_BATCH 128
 
-/* The record's index is covered. */
-static __always_inline bool claim(u64 *words, const struct twheel_expiry *expiry)
+static bool is_record(struct twheel *wheel, const struct twheel_expiry *expiry)
 {
-	u64 *shared = &words[TWHEEL_ID_INDEX(expiry->id)];
-	u64 token = expiry->token;
-
-	if (likely(tw_word_state(token) == TWHEEL_FIRED))
-		return try_cmpxchg64(shared, &token, 0);
-	/* Pairs with the exchange that armed it, so the handler sees what came before. */
-	return smp_load_acquire(shared) == token;
+	return tw_word_is_token(expiry->token) &&
+	       tw_handle_covers(wheel, TWHEEL_ID_INDEX(expiry->id));
 }
 
 int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 {
-	enum twheel_state state = tw_word_state(expiry->token);
+	struct tw_ids *ids = tw_ids_of(wheel);
+	int ret;
 
-	if ((state != TWHEEL_FIRED && state != TWHEEL_PERIODIC) ||
-	    !tw_handle_covers(wheel, TWHEEL_ID_INDEX(expiry->id)))
+	if (!is_record(wheel, expiry))
 		return -EINVAL;
-	return claim(wheel->words, expiry);
+	if (!ids || TWHEEL_ID_TAG(expiry->id) != TWHEEL_TIMER_TAG)
+		return tw_claim(wheel->words, expiry);
+	pthread_mutex_lock(&ids->lock);
+	ret = tw_ids_timer(ids, expiry->id) ? -EINVAL : tw_claim(wheel->words, expiry);
+	tw_ids_unlock(ids);
+	return ret;
 }
 
 int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
@@ -36,26 +35,80 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 	return wheel->engine->read(wheel, records, (u32)min(count, INT_MAX / sizeof(*records)));
 }
 
+static void ignore(void *context, const struct twheel_expiry *expiry)
+{
+}
+
+/* For a record with the objects' tag, which may yet be for a raw id. */
+static noinline int deliver_tagged(struct twheel *wheel, const struct twheel_expiry *record,
+				   twheel_handler *handler, void *context)
+{
+	struct tw_ids *ids = wheel->ids;
+	struct tw_timer *timer;
+	int calls;
+
+	pthread_mutex_lock(&ids->lock);
+	timer = tw_ids_timer(ids, record->id);
+	calls = timer ? tw_callback_deliver(ids, timer, record, context) :
+			tw_claim(wheel->words, record);
+	tw_ids_unlock(ids);
+	if (calls && !timer)
+		handler(context, record);
+	return calls;
+}
+
+static __always_inline int deliver_each(struct twheel *wheel, const struct twheel_expiry *records,
+					int count, twheel_handler *handler, void *context,
+					bool objects)
+{
+	u64 *words = wheel->words;
+	int delivered = 0;
+
+	/* Each is claimed only in its turn, so that an earlier handler can still cancel it. */
+	for (int i = 0; i < count; i++) {
+		if (objects && TWHEEL_ID_TAG(records[i].id) == TWHEEL_TIMER_TAG) {
+			delivered += deliver_tagged(wheel, &records[i], handler, context);
+		} else if (tw_claim(words, &records[i])) {
+			handler(context, &records[i]);
+			delivered++;
+		}
+	}
+	return delivered;
+}
+
+/* The records have been read, so an object that one is for is already known. */
+static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
+		   twheel_handler *handler, void *context)
+{
+	if (!handler)
+		handler = ignore;
+	if (tw_ids_of(wheel))
+		return deliver_each(wheel, records, count, handler, context, true);
+	return deliver_each(wheel, records, count, handler, context, false);
+}
+
+int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
+		   twheel_handler *handler, void *context)
+{
+	if (count > INT_MAX / sizeof(*records))
+		return -E2BIG;
+	for (size_t i = 0; i < count; i++)
+		if (!is_record(wheel, &records[i]) || !records[i].count)
+			return -EINVAL;
+	return deliver(wheel, records, (int)count, handler, context);
+}
+
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
 {
 	struct twheel_expiry records[DISPATCH_BATCH];
 	int count = wheel->engine->read(wheel, records, DISPATCH_BATCH);
-	u64 *words = wheel->words;
-	int delivered = 0;
 
-	for (int i = 0; i < count; i++) {
-		/* Claimed only now, so that an earlier handler can still cancel it. */
-		if (!claim(words, &records[i]))
-			continue;
-		handler(context, &records[i]);
-		delivered++;
-	}
-	return count < 0 ? count : delivered;
+	return count <= 0 ? count : deliver(wheel, records, count, handler, context);
 }
 
 int twheel_due(const struct twheel *wheel)
 {
 	if (unlikely(wheel->process))
 		return tw_process_due(wheel);
-	return !READ_ONCE(wheel->map->wake);
+	return READ_ONCE(wheel->map->ready) != 0;
 }

@@ -2,10 +2,12 @@
 /* Opening and closing a wheel, and its clock. */
 #include <stdlib.h>
 
-#include "handle.h"
+#include "timer.h"
 
 /* The size of struct twheel_options in the first release. */
 #define FIRST_OPTIONS_SIZE (offsetof(struct twheel_options, name) + sizeof(const char *))
+
+#define CONTAINER_ADVICE "and pass the device into any container"
 
 /* Accept the options of an older or newer header than ours. */
 static int copy_options(struct twheel_options *known, const struct twheel_options *given)
@@ -87,24 +89,31 @@ void twheel_close(struct twheel *wheel)
 {
 	if (!wheel)
 		return;
+	if (wheel->ids) {
+		tw_callback_close(wheel->ids);
+		tw_ids_destroy(wheel->ids);
+	}
 	wheel->engine->close(wheel);
 	free(wheel);
 }
 
+static const char missing_advice[] = TWHEEL_DEVICE
+	" is missing: load the module (modprobe twheel, or insmod twheel.ko), " CONTAINER_ADVICE;
+static const char forbidden_advice[] = TWHEEL_DEVICE
+	" is forbidden: run as root, or join the twheel group and log in again, " CONTAINER_ADVICE;
+
 const char *twheel_open_error(int error)
 {
 	if (device_is_absent(error))
-		return TWHEEL_DEVICE
-			" is missing: load the module (modprobe twheel, or insmod twheel.ko), and pass the device into any container";
+		return missing_advice;
 	switch (-error) {
 	case EACCES:
 	case EPERM:
-		return TWHEEL_DEVICE
-			" is forbidden: join the twheel group and log in again, or run as root; a container must also allow the device";
+		return forbidden_advice;
 	case EPROTONOSUPPORT:
 		return "the twheel module is too old for this library: upgrade the module";
 	case E2BIG:
-		return "the program sets an option that this libtwheel does not know: upgrade the library";
+		return "this libtwheel is too old for the program's options: upgrade the library";
 	case ENOTTY:
 		return "the descriptor is not a wheel of " TWHEEL_DEVICE;
 	case EDOM:

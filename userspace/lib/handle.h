@@ -18,8 +18,8 @@ struct tw_engine {
 };
 
 /*
- * Constant once open, but for the capacity. All protocol state is in the map, so
- * a forked child's copy works on.
+ * Constant once open, but for the capacity and the ids. All protocol state is in
+ * the map, so a forked child's copy works on.
  */
 struct twheel {
 	/* A trusted lower bound of the wheel's: nobody else can write it. */
@@ -37,6 +37,8 @@ struct twheel {
 
 	/* The process engine's state, or NULL on the device. */
 	struct tw_process *process;
+	/* NULL until the first id or timer object is asked for. */
+	struct tw_ids *ids;
 };
 
 /* Each fills in a zeroed handle. On failure it leaves nothing to undo. */
@@ -63,7 +65,7 @@ static inline void tw_handle_adopt(struct twheel *wheel, const struct twheel_inf
 {
 	wheel->capacity = info->capacity;
 	wheel->map = map;
-	wheel->words = (u64 *)(map + 1);
+	wheel->words = tw_map_words(map);
 	wheel->scale.epoch_ns = info->epoch_ns;
 	wheel->scale.tick_us = info->setup.tick_ns / NSEC_PER_USEC;
 	wheel->limit = info->setup.limit;
@@ -72,19 +74,17 @@ static inline void tw_handle_adopt(struct twheel *wheel, const struct twheel_inf
 }
 
 /* Catch up with growth, whoever caused it. */
-static inline u64 tw_handle_capacity(struct twheel *wheel)
-{
-	/* Pairs with tw_table_adopt(). */
-	u64 published = min(smp_load_acquire(&wheel->map->capacity), wheel->limit);
-
-	if (published > READ_ONCE(wheel->capacity))
-		WRITE_ONCE(wheel->capacity, published);
-	return published;
-}
+u64 tw_handle_refresh(struct twheel *wheel);
 
 static inline bool tw_handle_covers(struct twheel *wheel, u32 index)
 {
-	return likely(index < READ_ONCE(wheel->capacity)) || index < tw_handle_capacity(wheel);
+	return likely(index < READ_ONCE(wheel->capacity)) || index < tw_handle_refresh(wheel);
+}
+
+/* The record's index is covered. */
+static __always_inline bool tw_claim(u64 *words, const struct twheel_expiry *expiry)
+{
+	return tw_word_claim(&words[TWHEEL_ID_INDEX(expiry->id)], expiry->token);
 }
 
 #endif /* TW_HANDLE_H */

@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Calling a timer object's callback, and waiting for it to return.
+ *
+ * Finding the object, claiming its record and listing the call are one step
+ * under the lock. So whoever holds the lock, and has cancelled the word, finds
+ * either the call or the certainty that there will be none. Tags play no part:
+ * a stale record can be claimed only if the index's present timer has fired and
+ * left the very same word, and then it is as good as that timer's own.
+ *
+ * The call is noted on the dispatcher's stack and not in the object, which the
+ * callback may free.
+ */
+#include <stdlib.h>
+
+#include "timer.h"
+
+/* More, and other dispatchers could keep one thread here for ever. */
+#define CALLS_IN_A_ROW 2
+
+struct tw_call {
+	struct tw_call *next;
+	/* NULL once the callback has destroyed it. */
+	struct tw_timer *timer;
+	pthread_t thread;
+	/* What other dispatchers have read meanwhile, unclaimed. Nothing if the count is 0. */
+	struct twheel_expiry missed;
+};
+
+struct tw_waiter {
+	struct tw_waiter *next;
+	/* NULL, and off the list, once that has ended. */
+	struct tw_call *call;
+	pthread_t thread;
+	int stopped;
+};
+
+/* Periods that will be counted into their timer's next call. */
+struct tw_carry {
+	struct tw_carry *next;
+	struct twheel_expiry missed;
+};
+
+static struct tw_call *find_call(const struct tw_ids *ids, const struct tw_timer *timer)
+{
+	struct tw_call *call = ids->calls;
+
+	while (call && call->timer != timer)
+		call = call->next;
+	return call;
+}
+
+/* @record is the timer's present arming. What @sum held of another is void. */
+static void add_record(struct twheel_expiry *sum, const struct twheel_expiry *record)
+{
+	if (sum->count && sum->token == record->token &&
+	    tw_word_state(record->token) == TWHEEL_PERIODIC) {
+		sum->count += record->count;
+		sum->deadline_ns = min(sum->deadline_ns, record->deadline_ns);
+	} else {
+		*sum = *record;
+	}
+}
+
+static struct twheel_expiry take_carry(struct tw_ids *ids, u64 id)
+{
+	struct twheel_expiry missed = { 0 };
+
+	for (struct tw_carry **link = &ids->carries; *link; link = &(*link)->next) {
+		struct tw_carry *carry = *link;
+
+		if (carry->missed.id == id) {
+			missed = carry->missed;
+			*link = carry->next;
+			free(carry);
+			break;
+		}
+	}
+	return missed;
+}
+
+/* Leave a record for a later dispatch. Return: false if there is no memory for that. */
+static bool put_off(struct twheel *wheel, const struct twheel_expiry *record)
+{
+	u32 index = TWHEEL_ID_INDEX(record->id);
+	u64 token = record->token;
+	struct tw_carry *carry;
+
+	if (tw_word_state(token) == TWHEEL_FIRED) {
+		if (try_cmpxchg64(&wheel->words[index], &token,
+				  token - TWHEEL_FIRED + TWHEEL_ARMED))
+			twheel_ioctl_kick(wheel, index);
+		return true;
+	}
+	carry = malloc(sizeof(*carry));
+	if (!carry)
+		return false;
+	*carry = (struct tw_carry){ .next = wheel->ids->carries, .missed = *record };
+	wheel->ids->carries = carry;
+	return true;
+}
+
+/* We stop the timer for them: it could be running again by the time that they wake. */
+static void release_waiters(struct twheel *wheel, const struct tw_call *call)
+{
+	struct tw_ids *ids = wheel->ids;
+
+	for (struct tw_waiter **link = &ids->waiters; *link;) {
+		struct tw_waiter *waiter = *link;
+
+		if (waiter->call != call) {
+			link = &waiter->next;
+			continue;
+		}
+		if (call->timer)
+			waiter->stopped = twheel_cancel(wheel, tw_timer_id(call->timer));
+		waiter->call = NULL;
+		*link = waiter->next;
+		pthread_cond_broadcast(&ids->call_ended);
+	}
+}
+
+static int run_call(struct twheel *wheel, struct tw_call *call, void *context)
+{
+	struct tw_ids *ids = wheel->ids;
+	int calls = 0;
+
+	while (call->timer && call->missed.count) {
+		const struct twheel_expiry record = call->missed;
+		struct tw_timer *timer = call->timer;
+		twheel_callback *callback = timer->callback;
+
+		if ((calls >= CALLS_IN_A_ROW && put_off(wheel, &record)) ||
+		    !tw_claim(wheel->words, &record))
+			break;
+		call->missed.count = 0;
+		timer->called = true;
+		tw_ids_unlock(ids);
+		callback(context, (struct twheel_timer *)timer, &record);
+		pthread_mutex_lock(&ids->lock);
+		calls++;
+		release_waiters(wheel, call);
+	}
+	return calls;
+}
+
+/* Return: how many times it called the callback. */
+int tw_callback_deliver(struct tw_ids *ids, struct tw_timer *timer,
+			const struct twheel_expiry *record, void *context)
+{
+	struct tw_call *running = find_call(ids, timer);
+	struct tw_call call = { .next = ids->calls, .timer = timer, .thread = pthread_self() };
+	struct twheel *wheel = timer->wheel;
+	struct tw_call **link = &ids->calls;
+	int calls;
+
+	if (READ_ONCE(wheel->words[timer->index]) != record->token)
+		return 0;
+	/* A callback never runs beside itself, and a dispatcher never waits. */
+	if (running) {
+		add_record(&running->missed, record);
+		return 0;
+	}
+	call.missed = take_carry(ids, record->id);
+	add_record(&call.missed, record);
+
+	ids->calls = &call;
+	calls = run_call(wheel, &call, context);
+	while (*link != &call)
+		link = &(*link)->next;
+	*link = call.next;
+	return calls;
+}
+
+/* Whether @call is this thread's, or waits, through any chain of others, for one that is. */
+static bool depends_on_us(const struct tw_ids *ids, const struct tw_call *call)
+{
+	while (!pthread_equal(call->thread, pthread_self())) {
+		const struct tw_waiter *waiter = ids->waiters;
+
+		while (waiter && !pthread_equal(waiter->thread, call->thread))
+			waiter = waiter->next;
+		if (!waiter)
+			return false;
+		call = waiter->call;
+	}
+	return true;
+}
+
+/* Return: 1 if the callback left its timer armed. It has been stopped. */
+static int wait_for(struct tw_ids *ids, struct tw_call *call)
+{
+	struct tw_waiter waiter = { .next = ids->waiters, .call = call, .thread = pthread_self() };
+	int cancel_state;
+
+	ids->waiters = &waiter;
+	/* A cancelled thread would leave its stack on the list. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	while (waiter.call)
+		pthread_cond_wait(&ids->call_ended, &ids->lock);
+	pthread_setcancelstate(cancel_state, NULL);
+	return waiter.stopped;
+}
+
+/*
+ * Stop @timer, and wait until no other thread is in its callback. If that
+ * destroys it, it is not touched again. Return: as twheel_timer_stop_wait().
+ */
+int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer)
+{
+	struct tw_ids *ids = wheel->ids;
+	u64 id = tw_timer_id(timer);
+	int stopped = 0;
+
+	while (tw_ids_timer(ids, id) == timer) {
+		struct tw_call *call = find_call(ids, timer);
+
+		stopped |= twheel_cancel(wheel, id);
+		if (!call || pthread_equal(call->thread, pthread_self()))
+			break;
+		if (depends_on_us(ids, call))
+			return -EDEADLK;
+		stopped |= wait_for(ids, call);
+	}
+	return stopped;
+}
+
+bool tw_callback_running(const struct tw_ids *ids, const struct tw_timer *timer)
+{
+	return find_call(ids, timer);
+}
+
+/* @timer is being destroyed, and only this thread can be in its callback. */
+void tw_callback_forget(struct tw_ids *ids, const struct tw_timer *timer)
+{
+	struct tw_call *call = find_call(ids, timer);
+
+	if (call)
+		call->timer = NULL;
+	take_carry(ids, tw_timer_id(timer));
+}
+
+void tw_callback_close(struct tw_ids *ids)
+{
+	while (ids->carries)
+		take_carry(ids, ids->carries->missed.id);
+}

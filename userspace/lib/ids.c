@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Handing out the lowest free index keeps the table dense. Raw ids go round
+ * every tag but the objects', so a record itself says which kind it is for.
+ */
+#include <stdlib.h>
+
+#include "ids.h"
+
+#define WORD_BITS  64
+#define WORD_SHIFT 6
+
+struct tw_ids *tw_ids_lock(struct twheel *wheel)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+
+	if (!ids) {
+		struct tw_ids *made = calloc(1, sizeof(*made));
+
+		if (!made)
+			return NULL;
+		pthread_mutex_init(&made->lock, NULL);
+		pthread_cond_init(&made->call_ended, NULL);
+		if (__atomic_compare_exchange_n(&wheel->ids, &ids, made, false, __ATOMIC_SEQ_CST,
+						__ATOMIC_SEQ_CST))
+			ids = made;
+		else
+			tw_ids_destroy(made);
+	}
+	pthread_mutex_lock(&ids->lock);
+	return ids;
+}
+
+void tw_ids_destroy(struct tw_ids *ids)
+{
+	for (u32 level = 0; level < TW_ID_LEVELS; level++)
+		free(ids->full[level]);
+	free(ids->tags);
+	free(ids->timers);
+	pthread_cond_destroy(&ids->call_ended);
+	pthread_mutex_destroy(&ids->lock);
+	free(ids);
+}
+
+/* Return: @array with zeroes added, or as it was with *@failed set. */
+static void *extend(void *array, size_t old_bytes, size_t bytes, bool *failed)
+{
+	char *larger_array = realloc(array, bytes);
+
+	if (!larger_array) {
+		*failed = true;
+		return array;
+	}
+	memset(larger_array + old_bytes, 0, bytes - old_bytes);
+	return larger_array;
+}
+
+/* With a bit for index @size too, so that a search always ends on a clear one. */
+static size_t level_bytes(u32 size, u32 level)
+{
+	return (((size_t)size >> WORD_SHIFT * (level + 1)) + 1) * sizeof(u64);
+}
+
+static int grow(struct tw_ids *ids, u32 index)
+{
+	u32 size = round_up(index + index / 4 + 1, WORD_BITS);
+	bool failed = false;
+
+	for (u32 level = 0; level < TW_ID_LEVELS; level++)
+		ids->full[level] = extend(ids->full[level],
+					  ids->size ? level_bytes(ids->size, level) : 0,
+					  level_bytes(size, level), &failed);
+	ids->tags = extend(ids->tags, ids->size, size, &failed);
+	ids->timers = extend(ids->timers, ids->size * sizeof(void *), size * sizeof(void *),
+			     &failed);
+	if (failed)
+		return -ENOMEM;
+	ids->size = size;
+	return 0;
+}
+
+static bool in_use(const struct tw_ids *ids, u32 index)
+{
+	return index < ids->size && (ids->full[0][index / WORD_BITS] & BIT_ULL(index % WORD_BITS));
+}
+
+static u32 lowest_free(const struct tw_ids *ids)
+{
+	u32 index = 0;
+
+	for (u32 level = TW_ID_LEVELS; ids->size && level--;)
+		index = index * WORD_BITS + __ffs64(~ids->full[level][index]);
+	return index;
+}
+
+int tw_ids_take(struct twheel *wheel, u32 index)
+{
+	struct tw_ids *ids = wheel->ids;
+	int ret = 0;
+
+	if (in_use(ids, index))
+		return -EEXIST;
+	/* Now, so that starting the timer cannot fail later. */
+	if (!tw_handle_covers(wheel, index))
+		ret = twheel_reserve(wheel, (u64)index + 1);
+	if (!ret && index >= ids->size)
+		ret = grow(ids, index);
+	if (ret)
+		return ret;
+
+	for (u32 level = 0, bit = index; level < TW_ID_LEVELS; level++, bit /= WORD_BITS) {
+		u64 *word = &ids->full[level][bit / WORD_BITS];
+
+		*word |= BIT_ULL(bit % WORD_BITS);
+		if (*word != U64_MAX)
+			break;
+	}
+	return (int)index;
+}
+
+int tw_ids_take_lowest(struct twheel *wheel)
+{
+	for (;;) {
+		u32 index = lowest_free(wheel->ids);
+		int ret = index < wheel->limit ? tw_ids_take(wheel, index) : -ENOSPC;
+		u64 word;
+
+		if (ret < 0)
+			return ret;
+		word = READ_ONCE(wheel->words[index]);
+		if (tw_word_state(word) == TWHEEL_IDLE)
+			return ret;
+		/* A timer from before an exec, perhaps. Its id counts as handed out. */
+		wheel->ids->tags[index] = tw_word_tag(word);
+	}
+}
+
+void tw_ids_release(struct tw_ids *ids, u32 index)
+{
+	ids->timers[index] = NULL;
+	for (u32 level = 0; level < TW_ID_LEVELS; level++, index /= WORD_BITS)
+		ids->full[level][index / WORD_BITS] &= ~BIT_ULL(index % WORD_BITS);
+}
+
+int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
+{
+	struct tw_ids *ids = tw_ids_lock(wheel);
+	int index;
+
+	if (!ids)
+		return -ENOMEM;
+	index = tw_ids_take_lowest(wheel);
+	if (index >= 0)
+		*id = TWHEEL_ID(index, ids->tags[index]);
+	tw_ids_unlock(ids);
+	return index < 0 ? index : 0;
+}
+
+int twheel_id_take(struct twheel *wheel, uint64_t id)
+{
+	int ret = TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ? -EINVAL : tw_id_check(id, wheel->limit);
+	struct tw_ids *ids;
+
+	if (ret)
+		return ret;
+	ids = tw_ids_lock(wheel);
+	if (!ids)
+		return -ENOMEM;
+	ret = tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
+	if (ret >= 0)
+		ids->tags[ret] = TWHEEL_ID_TAG(id);
+	tw_ids_unlock(ids);
+	return ret < 0 ? ret : 0;
+}
+
+int twheel_id_free(struct twheel *wheel, uint64_t id)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+	u32 index = TWHEEL_ID_INDEX(id);
+	int ret = -ENOENT;
+
+	if (!ids)
+		return ret;
+	pthread_mutex_lock(&ids->lock);
+	if (in_use(ids, index) && !ids->timers[index] && id == TWHEEL_ID(index, ids->tags[index])) {
+		ret = twheel_cancel(wheel, id);
+		ids->tags[index] = (ids->tags[index] + 1) % TWHEEL_TIMER_TAG;
+		tw_ids_release(ids, index);
+	}
+	tw_ids_unlock(ids);
+	return ret;
+}

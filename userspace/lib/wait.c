@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* For programs with no event loop. On a manual clock, time moves instead of passing. */
+#include <poll.h>
+
+#include "../../module/period.h"
+#include "process.h"
+
+/* A 32-bit time_t ends sooner than a deadline can, so the callers loop. */
+static struct timespec timespec_of(u64 ns)
+{
+	return (struct timespec){
+		.tv_sec = (time_t)min(ns / NSEC_PER_SEC, INT32_MAX),
+		.tv_nsec = (long)(ns % NSEC_PER_SEC),
+	};
+}
+
+/* Not by a delay: threads that wait together would add theirs up. */
+static int advance_to(struct twheel *wheel, u64 deadline_ns)
+{
+	struct tw_process *process = wheel->process;
+
+	if (deadline_ns == TWHEEL_NEVER)
+		return -EDEADLK;
+	tw_process_lock(wheel);
+	WRITE_ONCE(process->manual_ns, max(process->manual_ns, deadline_ns));
+	tw_process_unlock(wheel);
+	return twheel_advance(wheel, 0);
+}
+
+int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns)
+{
+	int ret = 0;
+
+	if (wheel->kind == TWHEEL_ENGINE_MANUAL)
+		return advance_to(wheel, deadline_ns);
+	while (!ret && twheel_now(wheel) < deadline_ns) {
+		/* Halved first, so that no offset can carry "never" round to the past. */
+		struct timespec until =
+			timespec_of(min(deadline_ns, U64_MAX / 2) - (u64)wheel->clock_offset_ns);
+
+		ret = -clock_nanosleep(wheel->clock, TIMER_ABSTIME, &until, NULL);
+	}
+	return ret;
+}
+
+static int wait_readable(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
+{
+	struct pollfd waiter = { .fd = wheel->fd, .events = POLLIN };
+	struct timespec timeout = timespec_of(deadline_ns - now_ns);
+
+	if (wheel->kind == TWHEEL_ENGINE_MANUAL)
+		return advance_to(wheel, min(deadline_ns, READ_ONCE(wheel->process->alarm_ns)));
+	return ppoll(&waiter, 1, deadline_ns == TWHEEL_NEVER ? NULL : &timeout, NULL) < 0 ? -errno :
+											    0;
+}
+
+int twheel_wait(struct twheel *wheel, uint64_t deadline_ns, twheel_handler *handler, void *context)
+{
+	for (;;) {
+		/* First, so that what is due by the deadline is not left behind. */
+		u64 now_ns = twheel_now(wheel);
+		int ret = twheel_dispatch(wheel, handler, context);
+
+		if (ret || now_ns >= deadline_ns)
+			return ret;
+		ret = wait_readable(wheel, now_ns, deadline_ns);
+		if (ret)
+			return ret;
+	}
+}
+
+int64_t twheel_interval_wait(struct twheel *wheel, struct twheel_interval *interval)
+{
+	struct tw_period period = {
+		.deadline_ns = interval->next_ns,
+		.period_ns = interval->period_ns,
+		.missed = interval->missed,
+	};
+	u64 now_ns, count;
+	int ret;
+
+	if (!interval->period_ns || interval->missed > TWHEEL_MISSED_DELAY || interval->reserved)
+		return -EINVAL;
+	if (!period.deadline_ns)
+		period.deadline_ns = tw_add_or_never(twheel_now(wheel), period.period_ns);
+	/* Kept even if the sleep is interrupted. */
+	interval->next_ns = period.deadline_ns;
+	ret = twheel_sleep_until(wheel, period.deadline_ns);
+	if (ret)
+		return ret;
+	now_ns = twheel_now(wheel);
+	count = min(tw_period_count(&period, now_ns), INT64_MAX);
+	tw_period_advance(&period, count, now_ns);
+	interval->next_ns = period.deadline_ns;
+	return (int64_t)count;
+}
