@@ -302,7 +302,7 @@ static struct kunit_case delivery_cases[] = {
 	KUNIT_CASE(a_timer_noted_by_two_readers_fires_once),
 	KUNIT_CASE(a_period_noted_by_two_readers_fires_once),
 	KUNIT_CASE(a_record_can_be_claimed_once_and_not_after_a_cancel),
-	{}
+	{},
 };
 
 static struct kunit_suite delivery_suite = {

@@ -151,6 +151,21 @@ static void a_silent_cancel_wakes_nobody(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, timers_in_wheel(test), 0);
 }
 
+static void a_timer_that_may_be_put_off_loses_the_filed_bit(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+
+	*clock_of(test) = TICK_NS(10);
+	insert_at(test, 0, 5);
+	insert_at(test, 1, 5);
+	KUNIT_EXPECT_EQ(test, table->words[1], armed_for(5) | TWHEEL_WORD_FILED);
+	/* Timer 0 holds the older overdue queue, so this one goes to the newer. */
+	tw_table_kick(table, 1, TICK_NS(11));
+	KUNIT_EXPECT_EQ(test, table->words[1], armed_for(5));
+	pass_at(test, 11);
+	expect_run(test, 0, 2);
+}
+
 static void a_refused_insert_files_the_timer_that_it_met(struct kunit *test)
 {
 	struct twheel_request request = { .time_ns = TICK_NS(20), .flags = TWHEEL_IF_IDLE };
@@ -383,32 +398,35 @@ static void growth_keeps_timers_wherever_they_are(struct kunit *test)
 	expect_run(test, LIMIT - 1, 1);
 }
 
-static struct kunit_case table_cases[] = { KUNIT_CASE(a_drain_files_frees_and_asks_for_a_pass),
-					   KUNIT_CASE(a_full_queue_keeps_its_order_lap_after_lap),
-					   KUNIT_CASE(both_ways_in_share_one_order),
-					   KUNIT_CASE(a_timer_announced_twice_fires_once),
-					   KUNIT_CASE(a_timer_cancelled_in_the_queue_is_not_filed),
-					   KUNIT_CASE(a_kick_files_an_index_that_found_no_entry),
-					   KUNIT_CASE(wake_is_the_first_time_that_needs_no_kick),
-					   KUNIT_CASE(only_a_timer_filed_before_wake_needs_a_pass),
-					   KUNIT_CASE(a_silent_move_is_followed_at_any_level),
-					   KUNIT_CASE(a_silent_cancel_wakes_nobody),
-					   KUNIT_CASE(a_refused_insert_files_the_timer_that_it_met),
-					   KUNIT_CASE(redelivery_finds_what_the_dead_left),
-					   KUNIT_CASE(rubbish_entries_are_consumed),
-					   KUNIT_CASE(the_published_fields_are_not_believed),
-					   KUNIT_CASE(made_up_words_are_dropped),
-					   KUNIT_CASE(the_table_recovers_from_a_map_of_noise),
-					   KUNIT_CASE(a_long_due_queue_takes_several_passes),
-					   KUNIT_CASE(a_long_cascade_takes_several_passes),
-					   KUNIT_CASE(the_drain_counts_towards_the_budget),
-					   KUNIT_CASE(a_read_digs_out_a_buried_timer),
-					   KUNIT_CASE(a_glance_finds_a_lone_timer),
-					   KUNIT_CASE(a_glance_leaves_real_work_alone),
-					   KUNIT_CASE(capacity_grows_in_proportion_up_to_the_limit),
-					   KUNIT_CASE(a_batch_stops_at_an_insert_that_needs_memory),
-					   KUNIT_CASE(growth_keeps_timers_wherever_they_are),
-					   {} };
+static struct kunit_case table_cases[] = {
+	KUNIT_CASE(a_drain_files_frees_and_asks_for_a_pass),
+	KUNIT_CASE(a_full_queue_keeps_its_order_lap_after_lap),
+	KUNIT_CASE(both_ways_in_share_one_order),
+	KUNIT_CASE(a_timer_announced_twice_fires_once),
+	KUNIT_CASE(a_timer_cancelled_in_the_queue_is_not_filed),
+	KUNIT_CASE(a_kick_files_an_index_that_found_no_entry),
+	KUNIT_CASE(wake_is_the_first_time_that_needs_no_kick),
+	KUNIT_CASE(only_a_timer_filed_before_wake_needs_a_pass),
+	KUNIT_CASE(a_silent_move_is_followed_at_any_level),
+	KUNIT_CASE(a_silent_cancel_wakes_nobody),
+	KUNIT_CASE(a_timer_that_may_be_put_off_loses_the_filed_bit),
+	KUNIT_CASE(a_refused_insert_files_the_timer_that_it_met),
+	KUNIT_CASE(redelivery_finds_what_the_dead_left),
+	KUNIT_CASE(rubbish_entries_are_consumed),
+	KUNIT_CASE(the_published_fields_are_not_believed),
+	KUNIT_CASE(made_up_words_are_dropped),
+	KUNIT_CASE(the_table_recovers_from_a_map_of_noise),
+	KUNIT_CASE(a_long_due_queue_takes_several_passes),
+	KUNIT_CASE(a_long_cascade_takes_several_passes),
+	KUNIT_CASE(the_drain_counts_towards_the_budget),
+	KUNIT_CASE(a_read_digs_out_a_buried_timer),
+	KUNIT_CASE(a_glance_finds_a_lone_timer),
+	KUNIT_CASE(a_glance_leaves_real_work_alone),
+	KUNIT_CASE(capacity_grows_in_proportion_up_to_the_limit),
+	KUNIT_CASE(a_batch_stops_at_an_insert_that_needs_memory),
+	KUNIT_CASE(growth_keeps_timers_wherever_they_are),
+	{},
+};
 
 static struct kunit_suite table_suite = {
 	.name = "twheel-table",

@@ -200,7 +200,7 @@ static struct kunit_case time_cases[] = {
 	KUNIT_CASE(slack_moves_each_period_but_not_the_phase),
 	KUNIT_CASE(a_period_that_overflows_fires_once),
 	KUNIT_CASE(a_record_that_was_not_copied_costs_no_period),
-	{}
+	{},
 };
 
 static struct kunit_suite time_suite = {

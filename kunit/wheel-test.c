@@ -4,7 +4,10 @@
 
 #include "fixture.h"
 
-#define LEVEL_SPAN(level) BIT_ULL(TW_LEVEL_BITS * (level))
+static u64 level_span(u32 level)
+{
+	return BIT_ULL(level * TW_LEVEL_BITS);
+}
 
 static struct tw_lane *normal_lane(struct kunit *test)
 {
@@ -54,8 +57,8 @@ static void each_level_takes_its_own_range(struct kunit *test)
 {
 	for (u32 level = 0; level <= TWHEEL_LEVELS; level++) {
 		KUNIT_EXPECT_EQ(test, slots_in_use(test, level), 0);
-		insert_at(test, 2 * level, LEVEL_SPAN(level));
-		insert_at(test, 2 * level + 1, min(LEVEL_SPAN(level + 1) - 1, BIT_ULL(40)));
+		insert_at(test, 2 * level, level_span(level));
+		insert_at(test, 2 * level + 1, min(level_span(level + 1) - 1, BIT_ULL(40)));
 		KUNIT_EXPECT_EQ(test, slots_in_use(test, level), 2);
 	}
 }
@@ -79,11 +82,11 @@ static void the_cursor_stops_short_of_a_slot_to_lower(struct kunit *test)
 {
 	struct tw_slot slot;
 
-	insert_at(test, 0, 2 * LEVEL_SPAN(2) + 5);
+	insert_at(test, 0, 2 * level_span(2) + 5);
 	KUNIT_ASSERT_TRUE(test, tw_wheel_advance(table_of(test)->wheel, normal_lane(test),
-						 LEVEL_SPAN(3), &slot));
+						 level_span(3), &slot));
 	KUNIT_EXPECT_EQ(test, slot.level, 2);
-	KUNIT_EXPECT_EQ(test, slot.first_tick, 2 * LEVEL_SPAN(2));
+	KUNIT_EXPECT_EQ(test, slot.first_tick, 2 * level_span(2));
 	KUNIT_EXPECT_EQ(test, normal_lane(test)->cursor, slot.first_tick - 1);
 }
 
@@ -92,12 +95,12 @@ static void timers_around_every_boundary_fire_on_their_tick(struct kunit *test)
 	/* A word cannot reach the last ring at this tick. */
 	for (u32 level = 1; level <= TWHEEL_LEVELS; level++)
 		for (u32 side = 0; side < 3; side++)
-			insert_at(test, 3 * level + side, LEVEL_SPAN(level) - 1 + side);
+			insert_at(test, 3 * level + side, level_span(level) - 1 + side);
 
 	for (u32 level = 1; level <= TWHEEL_LEVELS; level++) {
 		for (u32 side = 0; side < 3; side++) {
 			KUNIT_ASSERT_EQ(test, sleep_until_ready(test, TW_RINGS),
-					LEVEL_SPAN(level) - 1 + side);
+					level_span(level) - 1 + side);
 			expect_run(test, 3 * level + side, 1);
 			expect_nothing_due(test);
 		}
@@ -122,7 +125,7 @@ static void the_last_ring_holds_the_furthest_deadline(struct kunit *test)
 
 static void a_far_timer_does_not_hide_a_near_one(struct kunit *test)
 {
-	insert_at(test, 0, LEVEL_SPAN(TWHEEL_LEVELS) + 3);
+	insert_at(test, 0, level_span(TWHEEL_LEVELS) + 3);
 	insert_at(test, 1, 5);
 	KUNIT_EXPECT_EQ(test, sleep_until_ready(test, 1), 5);
 	expect_run(test, 1, 1);
@@ -131,12 +134,12 @@ static void a_far_timer_does_not_hide_a_near_one(struct kunit *test)
 
 static void order_of_insertion_survives_cascades(struct kunit *test)
 {
-	const u64 deadline = LEVEL_SPAN(4) - 1;
+	const u64 deadline = level_span(4) - 1;
 	u32 index = 0;
 
 	/* Each enters one level below the last. */
 	for (u32 level = 4; level > 0; level--) {
-		pass_at(test, deadline + 1 - LEVEL_SPAN(level));
+		pass_at(test, deadline + 1 - level_span(level));
 		insert_at(test, index++, deadline);
 	}
 	KUNIT_EXPECT_EQ(test, sleep_until_ready(test, 1), deadline);
@@ -145,7 +148,7 @@ static void order_of_insertion_survives_cascades(struct kunit *test)
 
 static void a_crowded_slot_is_lowered_ahead_of_time(struct kunit *test)
 {
-	const u64 start = LEVEL_SPAN(1);
+	const u64 start = level_span(1);
 	u64 next_ns;
 
 	insert_run(test, 0, CAPACITY - 1, start + 1, TWHEEL_PRIORITY_NORMAL);
@@ -167,8 +170,8 @@ static void a_crowded_slot_is_lowered_ahead_of_time(struct kunit *test)
 
 static void a_sparse_slot_is_left_until_it_is_due(struct kunit *test)
 {
-	insert_run(test, 0, TW_CROWDED, LEVEL_SPAN(1) + 1, TWHEEL_PRIORITY_NORMAL);
-	KUNIT_EXPECT_EQ(test, pass_at(test, LEVEL_SPAN(1) - 1), TICK_NS(LEVEL_SPAN(1)));
+	insert_run(test, 0, TW_CROWDED, level_span(1) + 1, TWHEEL_PRIORITY_NORMAL);
+	KUNIT_EXPECT_EQ(test, pass_at(test, level_span(1) - 1), TICK_NS(level_span(1)));
 	KUNIT_EXPECT_EQ(test, table_of(test)->counters.cascaded, 0);
 }
 
@@ -225,7 +228,7 @@ static struct kunit_case wheel_cases[] = {
 	KUNIT_CASE(a_crowded_slot_is_lowered_ahead_of_time),
 	KUNIT_CASE(a_sparse_slot_is_left_until_it_is_due),
 	KUNIT_CASE(random_timers_fire_on_their_tick_in_order),
-	{}
+	{},
 };
 
 static struct kunit_suite wheel_suite = {

@@ -69,7 +69,7 @@ inline add(index, class, tick)
 	slot[index] = tick & ~level[index]
 }
 
-/* tw_table_file() and mark_filed() */
+/* tw_table_file() and flip_filed() */
 inline file(index, past_tick)
 {
 	load_word(index, word);
@@ -80,19 +80,25 @@ inline file(index, past_tick)
 		:: TIME(word) <= MAX(past_tick, cursor[PRIORITY(word)]) ->
 			/* tw_wheel_add_overdue() */
 			lane_of[index] = PRIORITY(word);
-			slot[index] = now
+			slot[index] = now;
+			if
+			:: put_off = false
+			/* Another timer may hold the older of the two queues. */
+			:: TIMERS > 1 && slot[TIMERS - 1 - index] <= now -> put_off = true
+			fi
 		:: else -> add(index, PRIORITY(word), TIME(word))
 		fi;
 		if
-		:: UNFILED(word) ->
+		:: put_off != UNFILED(word) ->
 			give_way();
 #ifdef MUTANT_FILED_BIT_WITHOUT_EXCHANGE
-			words[index] = words[index] | FILED
+			words[index] = words[index] ^ FILED
 #else
-			words[index] = (words[index] == word -> word | FILED : words[index])
+			words[index] = (words[index] == word -> word ^ FILED : words[index])
 #endif
 		:: else
 		fi;
+		put_off = false;
 #ifndef MUTANT_PASS_BY_REQUESTED_TIME
 		needs_pass = needs_pass || TIME(word) < wake
 #endif
@@ -303,7 +309,8 @@ inline glance()
 	load(ENTRY(head), entry);
 	if
 	:: entry == FREE(head) -> entry = 0; choose_lane()
-	:: else -> entry = 0
+	/* Something is announced, or nobody waits. */
+	:: entry = 0
 	fi;
 	if
 	:: outcome == READY ->
@@ -447,7 +454,7 @@ proctype kernel()
 	byte caller, subject, argument;
 	byte word, entry, drained, past, spent;
 	byte lane, state, outcome, front, first, first_word;
-	bool answer, signal;
+	bool answer, signal, put_off;
 
 end:	do
 	:: atomic {

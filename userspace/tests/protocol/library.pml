@@ -118,7 +118,7 @@ inline mapped_cancel()
 	words[timer] = 0
 }
 
-/* cover() */
+/* cover(), for a producer that believes the published capacity. */
 inline cover()
 {
 	give_way();

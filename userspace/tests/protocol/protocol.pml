@@ -20,8 +20,9 @@
  *
  * What is left out:
  *
- *   - Size. The suite has at most two timers, three calls, five ticks, two lanes, two
- *     levels and a queue of two entries. A tick is one unit of a word's time.
+ *   - Size. The suite has at most two timers, three calls, five ticks, two lanes,
+ *     two levels and two queue entries. A tick is one unit of a word's time.
+ *   - Most combinations of features: the suite takes one or two at a time.
  *   - The lists, and so the order of delivery and the fair share. The wheel is
  *     just the tick at which each timer will next be looked at.
  *   - Tags, periodic timers, slack, the other conditions, the bound on an
