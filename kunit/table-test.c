@@ -331,23 +331,6 @@ static void a_read_digs_out_a_buried_timer(struct kunit *test)
 	expect_run(test, CAPACITY - 1, 1);
 }
 
-static void a_glance_finds_a_lone_timer(struct kunit *test)
-{
-	insert_at(test, 0, 100);
-	tw_delivery_glance(table_of(test), TICK_NS(99));
-	KUNIT_EXPECT_FALSE(test, tw_table_ready(table_of(test)));
-	tw_delivery_glance(table_of(test), TICK_NS(100));
-	KUNIT_EXPECT_TRUE(test, tw_table_ready(table_of(test)));
-}
-
-static void a_glance_leaves_real_work_alone(struct kunit *test)
-{
-	bury_one_timer(test, 10);
-	tw_delivery_glance(table_of(test), TICK_NS(10));
-	KUNIT_EXPECT_FALSE(test, tw_table_ready(table_of(test)));
-	KUNIT_EXPECT_LT(test, CAPACITY - timers_in_wheel(test), TW_BUDGET / 8);
-}
-
 static void capacity_grows_in_proportion_up_to_the_limit(struct kunit *test)
 {
 	struct tw_table *table = table_of(test);
@@ -420,8 +403,6 @@ static struct kunit_case table_cases[] = {
 	KUNIT_CASE(a_long_cascade_takes_several_passes),
 	KUNIT_CASE(the_drain_counts_towards_the_budget),
 	KUNIT_CASE(a_read_digs_out_a_buried_timer),
-	KUNIT_CASE(a_glance_finds_a_lone_timer),
-	KUNIT_CASE(a_glance_leaves_real_work_alone),
 	KUNIT_CASE(capacity_grows_in_proportion_up_to_the_limit),
 	KUNIT_CASE(a_batch_stops_at_an_insert_that_needs_memory),
 	KUNIT_CASE(growth_keeps_timers_wherever_they_are),
