@@ -143,6 +143,16 @@ static void a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once(void **stat
 	assert_in_range(table->counters.cascaded, 1, TW_BUDGET);
 }
 
+static void a_past_deadline_announced_without_a_kick_queues_behind_the_due(void **state)
+{
+	twheel_insert(wheel, 0, TICK);
+	twheel_insert(wheel, 1, 3 * TICK);
+	twheel_advance(wheel, 3 * TICK);
+	table->words[2] = tw_word(TWHEEL_ARMED, 2 * TICK / USEC, 0, TWHEEL_PRIORITY_NORMAL);
+	table->map->queue[table->head] = 2;
+	expect_only(0, 3);
+}
+
 static void made_up_words_never_fire(void **state)
 {
 	twheel_reserve(wheel, 3);
@@ -168,6 +178,7 @@ int main(void)
 		wheel_test(a_glance_finds_a_lone_timer_on_its_tick),
 		wheel_test(a_glance_leaves_a_crowd_to_a_pass),
 		wheel_test(a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once),
+		wheel_test(a_past_deadline_announced_without_a_kick_queues_behind_the_due),
 		wheel_test(made_up_words_never_fire),
 	};
 

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/* The manual clock. */
+#include "fixture.h"
+
+static void the_clock_starts_at_0_and_moves_only_when_told(void **state)
+{
+	reopen((struct twheel_options){ 0 });
+	insert_after(1, 1);
+	sleep_ns(3 * TICK);
+	assert_int_equal(now(), 0);
+	assert_false(is_readable(twheel_fd(wheel), 0));
+	wait_until(TICK - 1);
+	assert_false(is_readable(twheel_fd(wheel), 0));
+	wait_until(TICK);
+	assert_true(is_readable(twheel_fd(wheel), 0));
+	assert_int_equal(next_record().id, 1);
+	assert_int_equal(now(), TICK);
+}
+
+static void a_timer_at_any_distance_fires_on_its_tick(void **state)
+{
+	const uint64_t tick = TWHEEL_TICK_MIN_NS;
+
+	reopen((struct twheel_options){ .tick_ns = tick });
+	for (uint64_t bit = 1; bit < 48; bit++)
+		insert(bit, (tick << bit) + tick);
+	for (uint64_t bit = 1; bit < 48; bit++) {
+		wait_until((tick << bit) + tick - 1);
+		assert_false(twheel_due(wheel));
+		wait_until(now() + 1);
+		assert_true(twheel_due(wheel));
+		assert_int_equal(next_record().id, bit);
+	}
+}
+
+static void the_clock_stops_at_the_end_of_time_and_never_does_not_come(void **state)
+{
+	insert(1, TWHEEL_NEVER);
+	insert_after(2, 70 * 365 * 24 * HOUR);
+	assert_int_equal(twheel_advance(wheel, UINT64_MAX), 0);
+	assert_int_equal(now(), UINT64_MAX);
+	assert_int_equal(next_record().id, 2);
+	assert_nothing_due();
+	assert_int_equal(cancel(1), 1);
+}
+
+static void timers_moved_or_cancelled_before_their_slot_wake_nobody(void **state)
+{
+	insert_many(0, 5000, now() + SEC, TWHEEL_PRIORITY_NORMAL);
+	wait_until(now() + MSEC);
+	for (uint64_t id = 0; id < 5000; id++)
+		assert_int_equal(id % 2 ? cancel(id) : insert_after(id, HOUR), 1);
+	wait_until(now() + 2 * SEC);
+	assert_false(is_readable(twheel_fd(wheel), 0));
+	assert_int_equal(stats().counters.wakeups, 0);
+	assert_int_equal(stats().armed, 2500);
+}
+
+static void a_crowded_slot_leaves_little_to_do_on_the_tick_that_it_is_due(void **state)
+{
+	const uint64_t slot = 4096 * TICK, due = (now() / slot + 2) * slot;
+	uint64_t cascaded;
+
+	for (uint64_t id = 0; id < 50000; id++)
+		insert(id, due + id * slot / 50000);
+	for (uint64_t time = due - slot; time < due; time += TICK)
+		wait_until(time);
+	cascaded = stats().counters.cascaded;
+	assert_true(cascaded >= 50000);
+	wait_until(due);
+	assert_true(twheel_due(wheel));
+	assert_in_range(stats().counters.cascaded - cascaded, 0, 256);
+}
+
+static void a_read_finds_a_due_timer_behind_any_number_of_cancelled_ones(void **state)
+{
+	struct twheel_expiry record;
+
+	insert_many(0, 50000, now() + SEC, TWHEEL_PRIORITY_NORMAL);
+	wait_until(now() + 2 * SEC);
+	for (uint64_t id = 0; id < 49999; id++)
+		cancel(id);
+	assert_int_equal(twheel_read(wheel, &record, 1), 1);
+	assert_int_equal(record.id, 49999);
+}
+
+static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(the_clock_starts_at_0_and_moves_only_when_told),
+	cmocka_unit_test(a_timer_at_any_distance_fires_on_its_tick),
+	cmocka_unit_test(the_clock_stops_at_the_end_of_time_and_never_does_not_come),
+	cmocka_unit_test(timers_moved_or_cancelled_before_their_slot_wake_nobody),
+	cmocka_unit_test(a_crowded_slot_leaves_little_to_do_on_the_tick_that_it_is_due),
+	cmocka_unit_test(a_read_finds_a_due_timer_behind_any_number_of_cancelled_ones),
+};
+
+const struct group manual_group = { "manual", tests, COUNT_OF(tests), .both_doors = false };

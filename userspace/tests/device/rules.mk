@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: MIT
+
+CONTRACT_OBJECTS := $(call objects,$(wildcard userspace/tests/device/*.c))
+
+$(BUILD)/tests/contract $(BUILD)/tests/contract-shared: private LOCAL_LIBS += -lcmocka -luring
+$(BUILD)/tests/contract: $(CONTRACT_OBJECTS) $(LIB_STATIC)
+	$(link)
+
+$(BUILD)/tests/contract-shared: private LOCAL_LIBS += $(LIB_SHARED)
+$(BUILD)/tests/contract-shared: $(CONTRACT_OBJECTS) $(LIB_SHARED)
+	$(link)
+
+# Debian has no static cmocka. So the 32-bit program is dynamic, on the cross
+# compiler's libc and on libraries that are unpacked instead of installed.
+ifeq ($(VARIANT),i386)
+I386_LIBC := /usr/i686-linux-gnu/lib
+I386_LIBS := $(shell scripts/unpack i386-test $$(sed 's/\#.*//' scripts/packages/i386-unpacked))
+I386_LIBS := $(I386_LIBS)/usr/lib/i386-linux-gnu
+$(BUILD)/tests/contract: private override LDFLAGS := -L$(I386_LIBS) \
+	-Wl,--dynamic-linker,$(I386_LIBC)/ld-linux.so.2,-rpath,$(I386_LIBC):$(I386_LIBS)
+endif
+
+TEST_PACKAGES += contract
+TEST_PROGRAMS += $(BUILD)/tests/contract $(BUILD)/tests/contract-shared
+asan_PROGRAMS += tests/contract
+tsan_PROGRAMS += tests/contract
+i386_PROGRAMS += tests/contract
+arm64_PROGRAMS += lib/libtwheel.a lib/libtwheel.so.$(VERSION)
