@@ -5,9 +5,9 @@
  *
  * A pass is bounded, but any number of wheels can be due in one interrupt. So
  * each pass there earns its CPU a rest of the same length. A wheel that comes due
- * while the CPU is owed rest is left to a work item, where the scheduler is in
- * charge. If somebody waits on it, it first gets a glance, which is all that a
- * quiet wheel needs.
+ * while the CPU is owed rest has its pass deferred to process context, where the
+ * scheduler is in charge: to its own waiters, and to a work item in case it has
+ * none.
  */
 #include <linux/percpu.h>
 #include <linux/poll.h>
@@ -22,6 +22,13 @@
 #define MAX_REST_NS NSEC_PER_MSEC
 /* Rest that a CPU may be owed before passes are deferred: a few short ones. */
 #define MAX_OWED_NS (10 * NSEC_PER_USEC)
+
+enum pass_cause {
+	PASS_CALL,
+	PASS_READ,
+	PASS_INTERRUPT,
+	PASS_DEFERRED,
+};
 
 /* On CLOCK_MONOTONIC. Only a guide, so a lost update on PREEMPT_RT is harmless. */
 static DEFINE_PER_CPU(u64, rested_at_ns);
@@ -44,46 +51,19 @@ static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
 		      HRTIMER_MODE_ABS);
 }
 
-/* Drop the lock, and wake the waiters if a record is ready that is news to them. */
-static bool unlock_and_signal(struct tw_instance *instance, unsigned long flags, bool signalled)
-	__releases(&instance->lock)
+/* If another CPU has just started the hrtimer again, that costs one idle pass. */
+static void note_interrupt(struct tw_instance *instance)
 {
-	bool ready = tw_table_ready(&instance->table);
-
-	instance->table.counters.wakeups += ready && !signalled;
-	spin_unlock_irqrestore(&instance->lock, flags);
-	if (ready && !signalled)
-		wake_up_interruptible_poll(&instance->readers, EPOLLIN | EPOLLRDNORM);
-	return ready;
+	instance->table.counters.interrupts++;
+	instance->alarm_ns = TWHEEL_NEVER;
 }
 
-static bool run_pass(struct tw_instance *instance, bool signal_again)
+static void defer_pass(struct tw_instance *instance)
 {
-	struct tw_table *table = &instance->table;
-	unsigned long flags;
-	bool signalled;
-
-	spin_lock_irqsave(&instance->lock, flags);
-	signalled = tw_table_ready(table) && !signal_again;
-	set_alarm(instance, tw_delivery_pass(table, tw_instance_now(instance)), MIN_REST_NS);
-	return unlock_and_signal(instance, flags, signalled);
-}
-
-/* Return: whether a record waits. */
-bool tw_alarm_pass(struct tw_instance *instance)
-{
-	return run_pass(instance, false);
-}
-
-/* The reader used up the last signal, which may have reached it alone. */
-void tw_alarm_pass_after_read(struct tw_instance *instance)
-{
-	run_pass(instance, true);
-}
-
-static void run_deferred_pass(struct work_struct *work)
-{
-	tw_alarm_pass(container_of(work, struct tw_instance, deferred_pass));
+	lockdep_assert_held(&instance->lock);
+	WRITE_ONCE(instance->pass_deferred, true);
+	if (!instance->closed)
+		schedule_work(&instance->deferred_pass);
 }
 
 /* Account for a pass that began at @start_ns. Return: how long to rest now. */
@@ -96,33 +76,78 @@ static u64 earn_rest(u64 start_ns)
 	return rest_ns;
 }
 
+/* @start_ns is when an interrupt's pass began. Return: whether a record waits. */
+static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 start_ns)
+{
+	struct tw_table *table = &instance->table;
+	bool signalled, ready;
+	unsigned long flags;
+	u64 now_ns, next_ns;
+
+	spin_lock_irqsave(&instance->lock, flags);
+	/* A reader has used up the last signal, which may have reached it alone. */
+	signalled = tw_table_ready(table) && cause != PASS_READ;
+	WRITE_ONCE(instance->pass_deferred, false);
+	now_ns = tw_instance_now(instance);
+	next_ns = tw_delivery_pass(table, now_ns);
+
+	if (cause == PASS_INTERRUPT) {
+		note_interrupt(instance);
+		set_alarm(instance, next_ns, earn_rest(start_ns));
+	} else if (cause == PASS_DEFERRED && next_ns <= now_ns) {
+		set_alarm(instance, TWHEEL_NEVER, 0);
+		defer_pass(instance);
+	} else {
+		set_alarm(instance, next_ns, MIN_REST_NS);
+	}
+	ready = tw_table_ready(table);
+	table->counters.wakeups += ready && !signalled;
+	spin_unlock_irqrestore(&instance->lock, flags);
+
+	if (ready && !signalled)
+		wake_up_interruptible_poll(&instance->readers, EPOLLIN | EPOLLRDNORM);
+	return ready;
+}
+
+bool tw_alarm_pass(struct tw_instance *instance)
+{
+	return run_pass(instance, PASS_CALL, 0);
+}
+
+void tw_alarm_pass_after_read(struct tw_instance *instance)
+{
+	run_pass(instance, PASS_READ, 0);
+}
+
+static void run_deferred_pass(struct work_struct *work)
+{
+	run_pass(container_of(work, struct tw_instance, deferred_pass), PASS_DEFERRED, 0);
+}
+
+/* As cheap as a timerfd's callback, which is all that a crowd of them can afford. */
+static void defer_interrupt(struct tw_instance *instance, u64 now_ns)
+{
+	unsigned long flags;
+
+	/* Stay over budget for the rest of this interrupt. */
+	this_cpu_write(rested_at_ns, max(this_cpu_read(rested_at_ns), now_ns + 2 * MAX_OWED_NS));
+	spin_lock_irqsave(&instance->lock, flags);
+	note_interrupt(instance);
+	defer_pass(instance);
+	spin_unlock_irqrestore(&instance->lock, flags);
+	/* With no event named, each kind of waiter polls before it tells userspace. */
+	wake_up_interruptible(&instance->readers);
+}
+
 static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 {
 	struct tw_instance *instance = container_of(alarm, struct tw_instance, alarm);
-	struct tw_table *table = &instance->table;
-	unsigned long flags;
-	bool signalled;
-	u64 start_ns;
+	u64 now_ns = ktime_get_ns();
 
-	spin_lock_irqsave(&instance->lock, flags);
-	start_ns = ktime_get_ns();
-	signalled = tw_table_ready(table);
-	table->counters.interrupts++;
-	/* If another CPU has just started it again, that costs one idle pass. */
-	instance->alarm_ns = TWHEEL_NEVER;
-
-	if (this_cpu_read(rested_at_ns) <= start_ns + MAX_OWED_NS) {
-		u64 next_ns = tw_delivery_pass(table, tw_instance_now(instance));
-
-		set_alarm(instance, next_ns, earn_rest(start_ns));
-	} else {
-		/* A waiter that this misses is woken by the work item. */
-		if (waitqueue_active(&instance->readers))
-			tw_delivery_glance(table, tw_instance_now(instance));
-		if (!tw_table_ready(table) && !instance->closed)
-			schedule_work(&instance->deferred_pass);
-	}
-	unlock_and_signal(instance, flags, signalled);
+	if (this_cpu_read(rested_at_ns) <= now_ns + MAX_OWED_NS)
+		run_pass(instance, PASS_INTERRUPT, now_ns);
+	else
+		defer_interrupt(instance, now_ns);
 	/* A restart from here would race with hrtimer_start() on another CPU. */
 	return HRTIMER_NORESTART;
 }

@@ -8,9 +8,6 @@
 /* Finding a slot, or a periodic timer's tick, costs about this many timers. */
 #define SEARCH_COST 4
 
-/* Enough to bring a lone timer down through a few levels. */
-#define GLANCE_BUDGET 24
-
 enum lane_state {
 	LANE_QUIET,
 	LANE_READY,
@@ -122,7 +119,7 @@ static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
 	struct tw_slot slot;
 	int left = *budget;
 
-	if (!lane->used) {
+	if (table->now_tick < lane->idle_until) {
 		lane->cursor = table->now_tick;
 		return LANE_QUIET;
 	}
@@ -185,12 +182,16 @@ static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *cho
 	return outcome;
 }
 
-static u64 next_work(const struct tw_table *table)
+static u64 next_work(struct tw_table *table)
 {
 	u64 tick = U64_MAX;
 
-	for (u32 priority = 0; priority < TW_LANES; priority++)
-		tick = min(tick, tw_wheel_next_work(table->wheel, &table->wheel->lanes[priority]));
+	for (u32 priority = 0; priority < TW_LANES; priority++) {
+		struct tw_lane *lane = &table->wheel->lanes[priority];
+
+		lane->idle_until = tw_wheel_next_work(table->wheel, lane);
+		tick = min(tick, lane->idle_until);
+	}
 	return tick;
 }
 
@@ -205,17 +206,6 @@ static void work_ahead(struct tw_table *table, int budget)
 		       tw_wheel_slot_ahead(table->wheel, &table->wheel->lanes[priority], &slot))
 			budget = lower_slot(table, priority, &slot, budget);
 	}
-}
-
-/*
- * These stores need no barrier. Until a producer sees the new wake it sees
- * "never", and kicks; if it sees it early, the alarm is set before the lock goes.
- */
-static void publish(struct tw_table *table, u64 wake)
-{
-	WRITE_ONCE(table->wake, wake);
-	WRITE_ONCE(table->map->wake, wake);
-	WRITE_ONCE(table->map->ready, !wake);
 }
 
 /**
@@ -263,26 +253,14 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	}
 	table->needs_pass = false;
 	table->filed_since_pass = 0;
-	publish(table, wake);
+	WRITE_ONCE(table->wake, wake);
+	/*
+	 * No barrier: until a producer sees this it sees "never", and kicks. If it
+	 * sees it early, the alarm is still set before the lock is dropped.
+	 */
+	WRITE_ONCE(table->map->wake, wake);
+	WRITE_ONCE(table->map->ready, !wake);
 	return next_ns;
-}
-
-/*
- * A pass for when there is no time for one: it only finds a record that is all
- * but ready. Unless tw_table_ready() then, a full pass must follow soon.
- */
-void tw_delivery_glance(struct tw_table *table, u64 now_ns)
-{
-	int budget = GLANCE_BUDGET;
-	u32 priority, passing;
-	struct due_timer first;
-
-	if (!table->capacity || tw_table_announced(table))
-		return;
-	tw_table_set_clock(table, now_ns);
-	/* The reader's pass will drain whatever is announced from here on. */
-	if (choose_lane(table, &budget, &priority, &passing, &first) == LANE_READY)
-		publish(table, 0);
 }
 
 static __always_inline void write_record(const struct tw_table *table,

@@ -22,7 +22,6 @@ struct tw_run {
 };
 
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns);
-void tw_delivery_glance(struct tw_table *table, u64 now_ns);
 bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run);
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied);
 

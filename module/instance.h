@@ -31,11 +31,12 @@ struct tw_owner {
 };
 
 struct tw_instance {
-	/* Taken by the hrtimer. Guards the table, and the next two fields. */
+	/* Taken by the hrtimer. Guards the table, and the next three fields. */
 	spinlock_t lock;
 	struct tw_table table;
 	/* What the hrtimer was last started for, on the wheel's clock. */
 	u64 alarm_ns;
+	bool pass_deferred;
 	bool closed;
 
 	struct hrtimer alarm;
@@ -86,6 +87,12 @@ void tw_alarm_init(struct tw_instance *instance);
 void tw_alarm_stop(struct tw_instance *instance);
 bool tw_alarm_pass(struct tw_instance *instance);
 void tw_alarm_pass_after_read(struct tw_instance *instance);
+
+/* Whether a blocked reader should look. Needs no lock. */
+static inline bool tw_alarm_rang(const struct tw_instance *instance)
+{
+	return tw_table_ready(&instance->table) || READ_ONCE(instance->pass_deferred);
+}
 
 static inline bool tw_instance_on_boottime(const struct tw_instance *instance)
 {

@@ -10,6 +10,11 @@
 #include "instance.h"
 #include "request.h"
 
+struct batch_buffer {
+	struct twheel_request requests[TW_REQUESTS_PER_STEP];
+	struct twheel_result results[TW_REQUESTS_PER_STEP];
+};
+
 static int reserve_for(struct tw_instance *instance, const struct twheel_request *request)
 {
 	u32 index = TWHEEL_ID_INDEX(request->id);
@@ -72,15 +77,26 @@ static int ioctl_lookup(struct tw_instance *instance, enum twheel_op op,
 	return apply_one(instance, &request, &user->result);
 }
 
+/* Inlined so that full steps copy a constant size, which needs no run-time checks. */
+static __always_inline int batch_step(struct tw_instance *instance, struct batch_buffer *buffer,
+				      const struct twheel_request __user *from,
+				      struct twheel_result __user *to, u32 count)
+{
+	if (copy_from_user(buffer->requests, from, count * sizeof(*from)))
+		return -EFAULT;
+	apply(instance, buffer->requests, buffer->results, count);
+	return copy_to_user(to, buffer->results, count * sizeof(*to)) ? -EFAULT : 0;
+}
+
 /* Not inlined, so that the other ioctls do not pay for its stack. */
 static noinline int ioctl_batch(struct tw_instance *instance,
 				const struct twheel_batch __user *user)
 {
-	struct twheel_request requests[TW_REQUESTS_PER_STEP];
-	struct twheel_result results[TW_REQUESTS_PER_STEP];
 	const struct twheel_request __user *from;
 	struct twheel_result __user *to;
+	struct batch_buffer buffer;
 	struct twheel_batch batch;
+	u32 done;
 
 	if (copy_from_user(&batch, user, sizeof(batch)))
 		return -EFAULT;
@@ -94,17 +110,14 @@ static noinline int ioctl_batch(struct tw_instance *instance,
 	    fault_in_writeable((char __user *)to, batch.count * sizeof(*to)))
 		return -EFAULT;
 
-	for (u32 done = 0; done < batch.count; done += TW_REQUESTS_PER_STEP) {
-		u32 count = min_t(u32, batch.count - done, TW_REQUESTS_PER_STEP);
-
-		if (copy_from_user(requests, from + done, count * sizeof(*from)))
-			return -EFAULT;
-		apply(instance, requests, results, count);
-		if (copy_to_user(to + done, results, count * sizeof(*to)))
+	for (done = 0; batch.count - done >= TW_REQUESTS_PER_STEP; done += TW_REQUESTS_PER_STEP) {
+		if (batch_step(instance, &buffer, from + done, to + done, TW_REQUESTS_PER_STEP))
 			return -EFAULT;
 		cond_resched();
 	}
-	return 0;
+	if (done == batch.count)
+		return 0;
+	return batch_step(instance, &buffer, from + done, to + done, batch.count - done);
 }
 
 static int ioctl_reserve(struct tw_instance *instance, const u64 __user *user)

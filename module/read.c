@@ -69,7 +69,7 @@ ssize_t tw_read_iter(struct kiocb *iocb, struct iov_iter *to)
 		if (signal_pending(current))
 			return -ERESTARTSYS;
 		ret = wait_event_interruptible_exclusive(instance->readers,
-							 tw_table_ready(&instance->table));
+							 tw_alarm_rang(instance));
 		if (ret)
 			return ret;
 		cond_resched();

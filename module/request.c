@@ -41,10 +41,13 @@ void tw_request_describe(const struct tw_table *table, u32 index, u64 word, u64 
 }
 
 /* Return: 1 if @word replaced *@old, 0 if the conditions said no, or -EAGAIN. */
-static noinline int exchange_if_allowed(struct tw_table *table, u32 index,
-					const struct twheel_request *request, u64 time, u64 word,
-					u64 *old)
+static int exchange_if_allowed(struct tw_table *table, u32 index,
+			       const struct twheel_request *request, u64 time, u64 word, u64 *old)
 {
+	if (!(request->flags & TW_CONDITIONS)) {
+		*old = xchg(&table->words[index], word);
+		return 1;
+	}
 	*old = READ_ONCE(table->words[index]);
 	for (u32 race = 0; race < MAX_RACES; race++) {
 		u64 old_time = tw_word_time(*old);
@@ -59,8 +62,9 @@ static noinline int exchange_if_allowed(struct tw_table *table, u32 index,
 	return -EAGAIN;
 }
 
-static int insert(struct tw_table *table, const struct twheel_request *request,
-		  struct twheel_result *result)
+/* Any insert at all. Its one-shot word has the filed bit, as the lock is ours. */
+static noinline int insert(struct tw_table *table, const struct twheel_request *request,
+			   struct twheel_result *result)
 {
 	u32 index = TWHEEL_ID_INDEX(request->id);
 	int ret = tw_insert_check(request, table->setup.limit);
@@ -70,7 +74,7 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 
 	if (ret)
 		return ret;
-	if (unlikely(index >= table->capacity)) {
+	if (index >= table->capacity) {
 		*result = (struct twheel_result){ .state = TWHEEL_IDLE };
 		return request->flags & TWHEEL_IF_ARMED ? 0 : NEEDS_MEMORY;
 	}
@@ -79,8 +83,8 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(table->now_ns, deadline_ns);
 	time = tw_time_with_slack(&table->scale, deadline_ns, request->slack_ns);
-	word = tw_word(TWHEEL_ARMED, time, TWHEEL_ID_TAG(request->id), request->priority);
-	if (unlikely(request->period_ns)) {
+	word = tw_word_filed(time, request->id, request->priority);
+	if (request->period_ns) {
 		period = tw_table_period_place(table, index);
 		if (!period)
 			return NEEDS_MEMORY;
@@ -88,14 +92,9 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 			       request->priority);
 	}
 
-	if (unlikely(request->flags & TW_CONDITIONS)) {
-		ret = exchange_if_allowed(table, index, request, time, word, &old);
-	} else {
-		old = xchg(&table->words[index], word);
-		ret = 1;
-	}
+	ret = exchange_if_allowed(table, index, request, time, word, &old);
 	describe(table, index, old, table->now_tick, result);
-	if (unlikely(ret <= 0)) {
+	if (ret <= 0) {
 		/* The caller now relies on that timer, whose author may have died. */
 		if (tw_word_unfiled(old))
 			tw_table_file(table, index, table->now_tick);
@@ -111,43 +110,87 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 			.serial = tw_word_time(word),
 			.missed = request->missed,
 		};
-	tw_table_file(table, index, table->now_tick);
-	/* A slot that grows crowded needs an earlier start than was planned. */
-	if (++table->filed_since_pass >= TW_CROWDED)
-		table->needs_pass = true;
+	tw_table_place(table, index, word, time, table->now_tick);
 	return 0;
 }
 
-static int cancel_or_query(struct tw_table *table, const struct twheel_request *request,
-			   struct twheel_result *result)
+/* insert(), cut down to a request with nothing but a covered id and a deadline. */
+static __always_inline int insert_plain(struct tw_table *table, size_t index,
+					const struct twheel_request *request,
+					struct twheel_result *result)
 {
-	u32 index = TWHEEL_ID_INDEX(request->id);
-	int ret = tw_id_check(request->id, table->setup.limit);
-	u32 races = 0;
-	u64 word = 0;
+	u64 time = tw_time_from_ns(&table->scale, request->time_ns);
+	u64 word = tw_word_filed(time, request->id, TWHEEL_PRIORITY_NORMAL);
 
-	if (request->op > TWHEEL_OP_QUERY ||
-	    (request->time_ns | request->period_ns | request->slack_ns | request->flags |
-	     request->priority | request->missed | request->reserved))
-		return -EINVAL;
-	if (ret)
-		return ret;
-	if (likely(index < table->capacity)) {
-		index = array_index_nospec(index, table->capacity);
-		word = READ_ONCE(table->words[index]);
-	}
-	while (request->op == TWHEEL_OP_CANCEL && tw_word_holds(word, request->id)) {
-		if (likely(try_cmpxchg64(&table->words[index], &word, 0))) {
-			tw_wheel_remove(table->wheel, index);
-			break;
-		}
-		if (++races == MAX_RACES)
-			return -EAGAIN;
-	}
+	describe(table, index, xchg(&table->words[index], word), table->now_tick, result);
+	result->flags |= TWHEEL_RESULT_APPLIED;
+	tw_table_place(table, index, word, time, table->now_tick);
+	return 0;
+}
+
+/* Answer a cancel or query of @id that met @word. */
+static __always_inline int report(const struct tw_table *table, size_t index, u64 id, u64 word,
+				  struct twheel_result *result)
+{
 	describe(table, index, word, table->now_tick, result);
-	if (tw_word_holds(word, request->id))
+	if (tw_word_holds(word, id))
 		result->flags |= TWHEEL_RESULT_APPLIED;
 	return 0;
+}
+
+static __always_inline int cancel(struct tw_table *table, size_t index, u64 id,
+				  struct twheel_result *result)
+{
+	u64 *shared = &table->words[index];
+	u64 word = READ_ONCE(*shared);
+
+	for (u32 race = 0; race < MAX_RACES; race++) {
+		if (unlikely(!tw_word_holds(word, id)))
+			return report(table, index, id, word, result);
+		if (cmpxchg64(shared, word, 0) == word) {
+			tw_wheel_remove(table->wheel, index);
+			return report(table, index, id, word, result);
+		}
+		word = READ_ONCE(*shared);
+	}
+	return -EAGAIN;
+}
+
+static __always_inline bool is_plain(const struct twheel_request *request)
+{
+	return !request->priority && !request->missed && !request->reserved &&
+	       !(request->period_ns | request->slack_ns | request->flags);
+}
+
+/* A cancel or query that is refused, or finds an index with no memory. */
+static noinline int look_up_nothing(const struct tw_table *table,
+				    const struct twheel_request *request,
+				    struct twheel_result *result)
+{
+	if (!is_plain(request) || request->time_ns || request->op > TWHEEL_OP_QUERY)
+		return -EINVAL;
+	*result = (struct twheel_result){ .state = TWHEEL_IDLE };
+	return tw_id_check(request->id, table->setup.limit);
+}
+
+static __always_inline int apply(struct tw_table *table, const struct twheel_request *request,
+				 struct twheel_result *result)
+{
+	size_t index = TWHEEL_ID_INDEX(request->id);
+
+	if (likely(is_plain(request) && !(request->id >> TW_ID_BITS) && index < table->capacity)) {
+		index = array_index_nospec(index, (size_t)table->capacity);
+		if (request->op == TWHEEL_OP_INSERT)
+			return insert_plain(table, index, request, result);
+		if (request->op == TWHEEL_OP_CANCEL && !request->time_ns)
+			return cancel(table, index, request->id, result);
+		if (request->op == TWHEEL_OP_QUERY && !request->time_ns)
+			return report(table, index, request->id, READ_ONCE(table->words[index]),
+				      result);
+	}
+	if (request->op == TWHEEL_OP_INSERT)
+		return insert(table, request, result);
+	return look_up_nothing(table, request, result);
 }
 
 /**
@@ -164,19 +207,22 @@ static int cancel_or_query(struct tw_table *table, const struct twheel_request *
 u32 tw_request_apply(struct tw_table *table, const struct twheel_request *requests,
 		     struct twheel_result *results, u32 count, u64 now_ns)
 {
+	u32 done;
+
 	tw_table_drain(table, now_ns);
-	for (u32 done = 0; done < count; done++, requests++, results++) {
-		int ret = requests->op == TWHEEL_OP_INSERT ?
-				  insert(table, requests, results) :
-				  cancel_or_query(table, requests, results);
+	for (done = 0; done < count; done++, requests++, results++) {
+		int ret = apply(table, requests, results);
 
 		if (likely(!ret))
 			continue;
 		if (ret == NEEDS_MEMORY)
-			return done;
+			break;
 		*results = (struct twheel_result){ .error = (s16)ret };
 	}
-	return count;
+	/* A slot that grows crowded needs an earlier start than was planned. */
+	if (table->filed_since_pass >= TW_CROWDED)
+		table->needs_pass = true;
+	return done;
 }
 
 /* Return: 0 if the record's handler may run, or -ESTALE if it is to be dropped. */

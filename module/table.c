@@ -102,7 +102,7 @@ void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wh
 	table->words = tw_map_words(map);
 	table->wheel = wheel;
 	table->capacity = capacity;
-	/* Pairs with a producer's load: it sees the capacity only with the memory. */
+	/* For a producer that acquires it: it sees the capacity only with the memory. */
 	smp_store_release(&map->capacity, capacity);
 }
 
@@ -114,16 +114,6 @@ struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 w
 	return period && period->period_ns && period->serial == tw_word_time(word) ? period : NULL;
 }
 
-/*
- * The filed bit lets later moves go unannounced. One attempt to change it is
- * enough: whoever changed a word that lacked the bit will announce. The exchange
- * need order nothing, as only the lock's holder looks at the wheel.
- */
-static __always_inline void flip_filed(u64 *shared, u64 word)
-{
-	cmpxchg64_relaxed(shared, word, word ^ TWHEEL_WORD_FILED);
-}
-
 /**
  * tw_table_file() - put a timer where its word says, or drop it
  * @table: the table
@@ -132,30 +122,14 @@ static __always_inline void flip_filed(u64 *shared, u64 word)
  */
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 {
-	struct tw_wheel *wheel = table->wheel;
 	u64 *shared = &table->words[index];
 	u64 word = READ_ONCE(*shared);
-	bool met_in_time = true;
-	struct tw_lane *lane;
-	u64 time, tick;
+	u64 time;
 
-	tw_wheel_remove(wheel, index);
-	if (!tw_table_time(table, index, word, &time))
-		return;
-	trace_twheel_file(table->wheel_id, index, tw_word_priority(word), time,
-			  table->scale.epoch_ns);
-	lane = &wheel->lanes[array_index_nospec(tw_word_priority(word), TW_LANES)];
-	tick = tw_tick_of_time(&table->scale, time);
-	if (unlikely(tick <= past_tick || tick <= lane->cursor))
-		met_in_time = tw_wheel_add_overdue(wheel, lane, index, table->now_tick);
+	if (tw_table_time(table, index, word, &time))
+		tw_table_place(table, index, word, time, past_tick);
 	else
-		tw_wheel_add(wheel, lane, index, tick);
-	/* A timer whose place may be put off cannot be allowed to move in silence. */
-	if (tw_word_state(word) == TWHEEL_ARMED && met_in_time == tw_word_unfiled(word))
-		flip_filed(shared, word);
-	/* By this word, not the caller's: it may be another's, who never kicks. */
-	if (time < table->wake)
-		table->needs_pass = true;
+		tw_wheel_remove(table->wheel, index);
 }
 
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
@@ -200,7 +174,7 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 				  tw_word_time(word), scale.epoch_ns);
 		tw_wheel_remove(wheel, index);
 		tw_wheel_add(wheel, lane, index, tick);
-		flip_filed(shared, word);
+		tw_flip_filed(shared, word);
 	}
 	table->head += free - first;
 	/*
@@ -226,8 +200,16 @@ u32 tw_table_drain(struct tw_table *table, u64 now_ns)
 
 	if (unlikely(!table->capacity))
 		return 0;
-	tw_table_set_clock(table, now_ns);
-	return tw_table_announced(table) ? drain_queue(table, past_tick) : 0;
+	/* A read keeps one clock reading throughout, so this may be an old one. */
+	if (now_ns > table->now_ns) {
+		table->now_ns = now_ns;
+		table->now_tick = tw_tick_of_clock(&table->scale, now_ns);
+	}
+	/* In libtwheel, only such a load is kept behind the barrier that opens a pass. */
+	if (smp_load_acquire(&table->map->queue[table->head % TWHEEL_QUEUE_SIZE]) ==
+	    TWHEEL_QUEUE_FREE(table->head))
+		return 0;
+	return drain_queue(table, past_tick);
 }
 
 /* The caller then runs the pass that this asks for. */

@@ -79,23 +79,6 @@ static inline bool tw_table_ready(const struct tw_table *table)
 	return !READ_ONCE(table->wake);
 }
 
-/* A read keeps one clock reading throughout, so @now_ns may be an old one. */
-static inline void tw_table_set_clock(struct tw_table *table, u64 now_ns)
-{
-	if (now_ns <= table->now_ns)
-		return;
-	table->now_ns = now_ns;
-	table->now_tick = tw_tick_of_clock(&table->scale, now_ns);
-}
-
-/* Whether the queue has an entry. The capacity is not 0. */
-static inline bool tw_table_announced(const struct tw_table *table)
-{
-	/* In libtwheel, only such a load is kept behind the barrier that opens a pass. */
-	return smp_load_acquire(&table->map->queue[table->head % TWHEEL_QUEUE_SIZE]) !=
-	       TWHEEL_QUEUE_FREE(table->head);
-}
-
 /* The place for @index's period, or NULL if it has none yet. */
 static inline struct tw_period *tw_table_period_place(const struct tw_table *table, u32 index)
 {
@@ -125,6 +108,44 @@ static __always_inline bool tw_table_time(const struct tw_table *table, u32 inde
 	if (period)
 		*time = tw_period_time(period, &table->scale);
 	return period;
+}
+
+/*
+ * The filed bit lets later moves go unannounced. One attempt to change it is
+ * enough: whoever changed a word that lacked the bit will announce, and a move
+ * that beats its clearing only risks a later place in the order. The exchange
+ * need order nothing, as only the lock's holder looks at the wheel.
+ */
+static __always_inline void tw_flip_filed(u64 *shared, u64 word)
+{
+	cmpxchg64_relaxed(shared, word, word ^ TWHEEL_WORD_FILED);
+}
+
+/* The work of tw_table_file(), for a valid @word whose @time is known. */
+static __always_inline void tw_table_place(struct tw_table *table, size_t index, u64 word, u64 time,
+					   u64 past_tick)
+{
+	struct tw_wheel *wheel = table->wheel;
+	struct tw_lane *lane = &wheel->lanes[array_index_nospec(tw_word_priority(word), TW_LANES)];
+	u64 tick = tw_tick_of_time(&table->scale, time);
+
+	trace_twheel_file(table->wheel_id, index, tw_word_priority(word), time,
+			  table->scale.epoch_ns);
+	/* Whoever armed it may be gone, and never kick. */
+	if (unlikely(time < table->wake))
+		table->needs_pass = true;
+	table->filed_since_pass++;
+	tw_wheel_remove(wheel, index);
+	if (likely(tick > past_tick && tick > lane->cursor)) {
+		tw_wheel_add(wheel, lane, index, tick);
+	} else if (!tw_wheel_add_overdue(wheel, lane, index, table->now_tick)) {
+		/* Its place may be put off, so it cannot be allowed to move in silence. */
+		if (word & TWHEEL_WORD_FILED)
+			tw_flip_filed(&table->words[index], word);
+		return;
+	}
+	if (tw_word_unfiled(word))
+		tw_flip_filed(&table->words[index], word);
 }
 
 #endif /* TW_TABLE_H */

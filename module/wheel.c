@@ -4,6 +4,11 @@
 
 #define QUEUES_PER_LANE 3
 
+const u8 tw_level_of_bit[64] = {
+	[0 ... 5] = 0,	 [6 ... 11] = 1,  [12 ... 17] = 2, [18 ... 23] = 3,
+	[24 ... 29] = 4, [30 ... 35] = 5, [36 ... 41] = 6, [42 ... 63] = 7,
+};
+
 void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace)
 {
 	wheel->pace = pace;
@@ -15,6 +20,7 @@ void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace)
 		struct tw_lane *lane = &wheel->lanes[i];
 
 		lane->cursor = now;
+		lane->idle_until = U64_MAX;
 		lane->due = 1 + i * QUEUES_PER_LANE;
 		lane->overdue = lane->due + 1;
 		lane->slots = TW_FIRST_SLOT + i * TW_RINGS * TW_RING_SLOTS;
@@ -53,7 +59,7 @@ bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 time
 	if (!tw_list_empty(wheel, lane->overdue + 1) ||
 	    (!tw_list_empty(wheel, lane->overdue) && lane->release[0] != now))
 		queue = 1;
-	lane->used = true;
+	lane->idle_until = 0;
 	lane->release[queue] = now;
 	tw_list_append(wheel, lane->overdue + queue, TW_HEADS + timer);
 	return !queue;
@@ -70,6 +76,7 @@ void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer)
 	links[node].prev = lane->due;
 	links[first].prev = node;
 	links[lane->due].next = node;
+	lane->idle_until = 0;
 }
 
 /* Every occupied slot starts after the cursor, in its turn or in the next. */
@@ -167,7 +174,7 @@ static u64 start_tick(const struct tw_wheel *wheel, const struct tw_slot *slot)
 bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane,
 			 struct tw_slot *slot)
 {
-	if (!lane->used)
+	if (lane->cursor < lane->idle_until)
 		return false;
 	for (u32 level = 1; level < TW_RINGS; level++)
 		if (first_slot(wheel, lane, level, slot) && start_tick(wheel, slot) <= lane->cursor)
@@ -181,7 +188,7 @@ u64 tw_wheel_next_work(const struct tw_wheel *wheel, const struct tw_lane *lane)
 	u64 next = U64_MAX;
 	struct tw_slot slot;
 
-	if (!lane->used)
+	if (lane->idle_until == U64_MAX)
 		return next;
 	if (!tw_list_empty(wheel, lane->due) || has_overdue(wheel, lane))
 		return lane->cursor;

@@ -57,13 +57,14 @@ struct tw_link {
 
 struct tw_lane {
 	u64 cursor;
+	/* There is no work before this tick. Adding a timer zeroes it. */
+	u64 idle_until;
 	/* The ticks behind which the two overdue queues wait. */
 	u64 release[2];
 	/* Heads: of the due queue, the older overdue queue, and the first slot. */
 	u32 due;
 	u32 overdue;
 	size_t slots;
-	bool used;
 };
 
 /* One block of memory, zeroed by the caller, that may be moved and extended. */
@@ -88,6 +89,9 @@ static inline size_t tw_wheel_size(u32 capacity)
 {
 	return sizeof(struct tw_wheel) + ((size_t)TW_HEADS + capacity) * sizeof(struct tw_link);
 }
+
+/* Each bit's number divided by TW_LEVEL_BITS: a load is cheaper. */
+extern const u8 tw_level_of_bit[64];
 
 void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace);
 bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now);
@@ -158,9 +162,9 @@ static inline void tw_wheel_remove(struct tw_wheel *wheel, size_t timer)
 static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, size_t timer,
 				u64 tick)
 {
-	size_t level = (u8)__fls(tick ^ lane->cursor) / TW_LEVEL_BITS;
+	size_t level = tw_level_of_bit[__fls(tick ^ lane->cursor)];
 
-	lane->used = true;
+	lane->idle_until = 0;
 	tw_list_append(wheel, tw_slot_head(lane, level, tick), TW_HEADS + timer);
 }
 

@@ -33,6 +33,11 @@ static inline u64 tw_word(enum twheel_state state, u64 time, u8 tag, u32 priorit
 	       (u64)priority << TWHEEL_WORD_PRIORITY_SHIFT | state;
 }
 
+static inline u64 tw_word_filed(u64 time, u64 id, u32 priority)
+{
+	return tw_word(TWHEEL_ARMED, time, TWHEEL_ID_TAG(id), priority) | TWHEEL_WORD_FILED;
+}
+
 static inline enum twheel_state tw_word_state(u64 word)
 {
 	return (enum twheel_state)(word & TWHEEL_WORD_STATE_MASK);

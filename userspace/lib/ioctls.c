@@ -2,9 +2,6 @@
 /* The calls that are one ioctl each. */
 #include "handle.h"
 
-u64 tw_handle_refresh(struct twheel *wheel);
-int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry);
-
 int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup)
 {
 	struct twheel_setup copy = *setup;

@@ -70,6 +70,7 @@ static inline u32 round_up(u32 value, u32 step)
 #define xchg(pointer, value)	   __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
 #define try_cmpxchg64(pointer, old, value) \
 	__atomic_compare_exchange_n(pointer, old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
-#define cmpxchg64_relaxed(pointer, old, value) __sync_val_compare_and_swap(pointer, old, value)
+#define cmpxchg64(pointer, old, value) __sync_val_compare_and_swap(pointer, old, value)
+#define cmpxchg64_relaxed	       cmpxchg64
 
 #endif /* TW_KERNEL_API_H */

@@ -26,35 +26,59 @@ static noinline int kick_if_past(struct twheel *wheel, u32 index, u64 time, int 
 	return kick(wheel, index, replaced);
 }
 
-/* Return: @replaced, unless a kick failed. */
-static __always_inline int announce(struct twheel *wheel, u32 index, u64 time, int replaced)
+/* Once @position has been filled. Return: @replaced, unless a kick failed. */
+static __always_inline int finish_announcing(struct twheel *wheel, u32 index, u64 time,
+					     u64 position, int replaced)
+{
+	struct twheel_map *map = wheel->map;
+	u64 wake;
+
+	/* Pairs with announce(); without it arm64 could leave a hole in the queue. */
+	smp_store_release(&map->tail, position + 1);
+	/*
+	 * Pairs with tw_delivery_pass(), and must follow the entry's exchange. On
+	 * arm64 a sequentially consistent load is ldar, which never passes an
+	 * earlier store-release; a merely acquiring one (ldapr) could.
+	 */
+	wake = smp_load_acquire(&map->wake);
+	if (unlikely(time < wake))
+		return kick(wheel, index, replaced);
+	return likely(wake) ? replaced : kick_if_past(wheel, index, time, replaced);
+}
+
+static __always_inline bool fill_entry(struct twheel_map *map, u64 position, u32 index)
+{
+	u64 expected = TWHEEL_QUEUE_FREE(position);
+
+	return try_cmpxchg64(&map->queue[position % TWHEEL_QUEUE_SIZE], &expected, index);
+}
+
+static noinline int announce_by_search(struct twheel *wheel, u32 index, u64 time, int replaced)
 {
 	struct twheel_map *map = wheel->map;
 	/* Pairs with drain_queue(): entries up to this head plus 256 have been freed. */
 	u64 head = smp_load_acquire(&map->head);
-	/* Pairs with the store below: entries that we skip on this hint are filled. */
+	/* Pairs with finish_announcing(): entries that we skip are filled. */
 	u64 position = max(head, smp_load_acquire(&map->tail));
 
-	for (; likely(position - head < TWHEEL_QUEUE_SIZE); position++) {
-		u64 expected = TWHEEL_QUEUE_FREE(position);
-		u64 wake;
-
-		if (unlikely(!try_cmpxchg64(&map->queue[position % TWHEEL_QUEUE_SIZE], &expected,
-					    index)))
-			continue;
-		/* Pairs with the load above; without it arm64 could leave a hole. */
-		smp_store_release(&map->tail, position + 1);
-		/*
-		 * Pairs with tw_delivery_pass(), and must follow the exchange. On
-		 * arm64 a sequentially consistent load is ldar, which never passes
-		 * an earlier store-release; a merely acquiring one (ldapr) could.
-		 */
-		wake = smp_load_acquire(&map->wake);
-		if (unlikely(time < wake))
-			break;
-		return likely(wake) ? replaced : kick_if_past(wheel, index, time, replaced);
-	}
+	for (; position - head < TWHEEL_QUEUE_SIZE; position++)
+		if (fill_entry(map, position, index))
+			return finish_announcing(wheel, index, time, position, replaced);
 	return kick(wheel, index, replaced);
+}
+
+/*
+ * The hint is nearly always right. It is never ahead of the first free position,
+ * so if its entry is free for it, that is the place, whatever the head is.
+ */
+static __always_inline int announce(struct twheel *wheel, u32 index, u64 time, int replaced)
+{
+	/* Pairs with finish_announcing(): entries that we skip are filled. */
+	u64 position = smp_load_acquire(&wheel->map->tail);
+
+	if (!fill_entry(wheel->map, position, index))
+		return announce_by_search(wheel, index, time, replaced);
+	return finish_announcing(wheel, index, time, position, replaced);
 }
 
 /* Whether the kernel's place for @old also does for @word, which has the filed bit. */
@@ -99,16 +123,12 @@ static __always_inline int store(struct twheel *wheel, u64 index, u64 word)
 {
 	u64 *shared = &wheel->words[index];
 	u64 old = READ_ONCE(*shared);
+	u64 later_by;
 
-	if (likely(old <= word && !((word - old) & BELOW_TIME) &&
+	if (likely(!__builtin_sub_overflow(word, old, &later_by) && !(later_by & BELOW_TIME) &&
 		   try_cmpxchg64(shared, &old, word)))
 		return 1;
 	return store_new(wheel, (u32)index, word, old);
-}
-
-static inline u64 armed_word(u64 time, u64 id, u32 priority)
-{
-	return tw_word(TWHEEL_ARMED, time, TWHEEL_ID_TAG(id), priority) | TWHEEL_WORD_FILED;
 }
 
 static int cover(struct twheel *wheel, u32 index)
@@ -125,7 +145,7 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 	if (ret)
 		return ret;
 	return store_any(wheel, TWHEEL_ID_INDEX(id),
-			 armed_word(tw_time_from_ns(&wheel->scale, deadline_ns), id, priority));
+			 tw_word_filed(tw_time_from_ns(&wheel->scale, deadline_ns), id, priority));
 }
 
 /* @index, from @id, is covered. One comparison sets both ends of time aside. */
@@ -138,7 +158,7 @@ static __always_inline int insert_covered(struct twheel *wheel, u64 id, u64 inde
 		return insert_checked(wheel, id, deadline_ns, priority);
 	return store(wheel, index,
 		     (before_ns / NSEC_PER_USEC << TWHEEL_WORD_TIME_SHIFT) +
-			     armed_word(1, TWHEEL_ID(0, tag), priority));
+			     tw_word_filed(1, TWHEEL_ID(0, tag), priority));
 }
 
 static noinline int insert_tagged(struct twheel *wheel, u64 id, u64 deadline_ns, u32 priority)
@@ -201,7 +221,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(twheel_now(wheel), deadline_ns);
 	time = tw_time_with_slack(&wheel->scale, deadline_ns, request->slack_ns);
-	word = armed_word(time, request->id, request->priority);
+	word = tw_word_filed(time, request->id, request->priority);
 
 	/* Pairs with the exchange that stored it: a refusal is an observation too. */
 	old = smp_load_acquire(&wheel->words[index]);

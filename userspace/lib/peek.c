@@ -3,8 +3,6 @@
 #include "../../module/request.h"
 #include "handle.h"
 
-u64 tw_handle_refresh(struct twheel *wheel);
-
 static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result *timer)
 {
 	/* Only the engine knows a periodic timer's deadline. */
