@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Each command prints to stdout, and returns 0 or a negative errno. */
+#ifndef CTL_COMMANDS_H
+#define CTL_COMMANDS_H
+
+#include "table.h"
+
+struct options {
+	uint32_t wheel_id;
+	bool json;
+	enum column sort;
+	double interval_seconds;
+	/* 0 for no end. */
+	uint32_t count;
+};
+
+int command_list(struct client *client, const struct options *options);
+int command_show(struct client *client, const struct options *options);
+int command_timers(struct client *client, const struct options *options);
+int command_top(struct client *client, const struct options *options);
+int command_metrics(struct client *client, const struct options *options);
+
+/* Remind a user who is not root, on stderr, that wheels may be hidden. */
+void note_hidden_wheels(void);
+
+#endif /* CTL_COMMANDS_H */

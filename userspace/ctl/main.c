@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+/* twheelctl: look at wheels from outside. See twheelctl(8). */
+#include <ctype.h>
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <twheel.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "text.h"
+
+#define EXIT_USAGE 2
+
+static const char help[] =
+	"Usage: twheelctl COMMAND [OPTION...]\n"
+	"Look at the open wheels of " TWHEEL_DEVICE ": your own, or all of them as root.\n"
+	"\n"
+	"  list        a line for each wheel\n"
+	"  show ID     all about one wheel\n"
+	"  timers ID   a line for each of its timers\n"
+	"  top         a live table, with growth and recent lateness\n"
+	"  metrics     every wheel in the text format of Prometheus\n"
+	"\n"
+	"  -j, --json              list, show, timers: print JSON\n"
+	"  -s, --sort KEY          list, top: by id, armed, due, unclaimed, fired, late\n"
+	"                          or memory; in top also by growth\n"
+	"  -i, --interval SECONDS  top: between samples, from 0.01 to 86400; default 1\n"
+	"  -n, --count N           top: print N tables as plain text, and end\n"
+	"  -h, --help\n"
+	"  -V, --version\n"
+	"\n"
+	"A leak shows as ARMED that keeps growing; a late reader as DUE or LATE99.\n"
+	"The exit status is 0 for success, 1 for failure and 2 for wrong usage.\n";
+
+static const struct option long_options[] = {
+	{ "json", no_argument, NULL, 'j' },
+	{ "sort", required_argument, NULL, 's' },
+	{ "interval", required_argument, NULL, 'i' },
+	{ "count", required_argument, NULL, 'n' },
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, 'V' },
+	{},
+};
+
+static const struct command {
+	const char *name;
+	int (*run)(struct client *client, const struct options *options);
+	/* The letters of the options that it takes. */
+	const char *options;
+	bool takes_id;
+} commands[] = {
+	{ "list", command_list, "js", false },	   { "show", command_show, "j", true },
+	{ "timers", command_timers, "j", true },   { "top", command_top, "sin", false },
+	{ "metrics", command_metrics, "", false },
+};
+
+static _Noreturn void usage_error(const char *problem, const char *word)
+{
+	errx(EXIT_USAGE, "%s '%s'; see twheelctl --help", problem, escape(word).s);
+}
+
+static uint32_t parse_positive(const char *problem, const char *word)
+{
+	char *end;
+	unsigned long long number = strtoull(word, &end, 10);
+
+	if (!isdigit((unsigned char)*word) || *end || !number || number > UINT32_MAX)
+		usage_error(problem, word);
+	return (uint32_t)number;
+}
+
+static void parse_option(int letter, struct options *options)
+{
+	char *end;
+
+	switch (letter) {
+	case 'j':
+		options->json = true;
+		break;
+	case 's':
+		options->sort = column_by_name(optarg);
+		if (options->sort == COLUMNS)
+			usage_error("cannot sort by", optarg);
+		break;
+	case 'i':
+		options->interval_seconds = strtod(optarg, &end);
+		if (*end ||
+		    !(options->interval_seconds >= 0.01 && options->interval_seconds <= 86400))
+			usage_error("--interval is from 0.01 to 86400 seconds, not", optarg);
+		break;
+	case 'n':
+		options->count = parse_positive("--count is a positive number, not", optarg);
+		break;
+	case 'h':
+		fputs(help, stdout);
+		exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
+	case 'V':
+		puts("twheelctl " TWHEEL_VERSION);
+		exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
+	default:
+		errx(EXIT_USAGE, "see twheelctl --help");
+	}
+}
+
+static const struct command *find_command(const char *name)
+{
+	if (!name)
+		errx(EXIT_USAGE, "give a command, such as list; see twheelctl --help");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (!strcmp(commands[i].name, name))
+			return &commands[i];
+	usage_error("there is no command", name);
+}
+
+static const struct command *parse_arguments(int argc, char **argv, struct options *options)
+{
+	bool given['z' + 1] = {};
+	const struct command *command;
+	int letter;
+
+	while ((letter = getopt_long(argc, argv, "js:i:n:hV", long_options, NULL)) != -1) {
+		parse_option(letter, options);
+		given[letter] = true;
+	}
+	argv += optind;
+	command = find_command(*argv++);
+
+	for (const struct option *option = long_options; option->name; option++)
+		if (given[option->val] && !strchr(command->options, option->val))
+			usage_error(text_printf("--%s is no option of", option->name).s,
+				    command->name);
+	if (command->run == command_list && options->sort == COLUMN_GROWTH)
+		usage_error("only top can sort by", "growth");
+	if (command->run == command_top && !given['s'])
+		options->sort = COLUMN_ARMED;
+	if (command->takes_id && !*argv)
+		usage_error("a wheel's ID, from twheelctl list, must follow", command->name);
+	if (command->takes_id)
+		options->wheel_id = parse_positive("an ID is a positive number, not", *argv++);
+	if (*argv)
+		usage_error("unexpected argument", *argv);
+	return command;
+}
+
+void note_hidden_wheels(void)
+{
+	fflush(stdout);
+	if (geteuid())
+		warnx("only your own wheels are shown; run as root to see all");
+}
+
+static _Noreturn void fail(int error, uint32_t wheel_id)
+{
+	if (error == ENOENT && wheel_id && geteuid())
+		errx(EXIT_FAILURE, "you have no wheel %u; run as root to see other users' wheels",
+		     wheel_id);
+	if (error == ENOENT && wheel_id)
+		errx(EXIT_FAILURE, "there is no wheel %u; see twheelctl list", wheel_id);
+	if (error == ESTALE)
+		errx(EXIT_FAILURE, "wheel %u was closed before all its timers were listed",
+		     wheel_id);
+	if (error == ENODEV || error == ENOENT)
+		errx(EXIT_FAILURE, "the twheel module is not loaded; as root, run modprobe twheel");
+	if (error == EPERM || error == EACCES || error == EAFNOSUPPORT || error == EPROTONOSUPPORT)
+		errx(EXIT_FAILURE,
+		     "cannot use generic netlink: %s; allow AF_NETLINK in this sandbox, or run outside it",
+		     strerror(error));
+	errx(EXIT_FAILURE, "cannot read the wheels: %s", strerror(error));
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = { .sort = COLUMN_ID, .interval_seconds = 1 };
+	const struct command *command = parse_arguments(argc, argv, &options);
+	struct client client;
+	int ret = client_open(&client);
+
+	if (ret)
+		fail(-ret, 0);
+	ret = command->run(&client, &options);
+	if (fflush(stdout) || ferror(stdout))
+		err(EXIT_FAILURE, "cannot write the output");
+	if (ret)
+		fail(-ret, options.wheel_id);
+	client_close(&client);
+	return EXIT_SUCCESS;
+}

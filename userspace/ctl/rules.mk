@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+
+CTL_LIBRARIES := libmnl jansson ncurses
+CTL_OBJECTS := $(call objects,$(wildcard userspace/ctl/*.c))
+
+PROGRAMS += $(BUILD)/bin/twheelctl
+TEST_PACKAGES += ctl
+
+$(CTL_OBJECTS): LOCAL_CFLAGS += $(shell pkg-config --cflags-only-I $(CTL_LIBRARIES))
+
+$(BUILD)/bin/twheelctl: LOCAL_LIBS += $(shell pkg-config --libs $(CTL_LIBRARIES))
+$(BUILD)/bin/twheelctl: $(CTL_OBJECTS)
+	$(link)

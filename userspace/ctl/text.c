@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+#include <pwd.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "text.h"
+
+struct unit {
+	const char *symbol;
+	/* How many make the next unit; 0 for the last. */
+	double step;
+};
+
+struct text text_printf(const char *format, ...)
+{
+	struct text text;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text.s, sizeof(text.s), format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+struct text escape(const char *name)
+{
+	struct text text = {};
+	size_t length = 0;
+
+	for (; *name && length + sizeof("\\xNN") <= sizeof(text.s); name++) {
+		unsigned char byte = *name;
+
+		if (byte >= ' ' && byte <= '~' && byte != '\\')
+			text.s[length++] = *name;
+		else
+			length += sprintf(text.s + length, "\\x%02x", byte);
+	}
+	return text;
+}
+
+/* A look-up may ask a server, and neighbouring wheels mostly share a user. */
+struct text text_user(uint32_t uid)
+{
+	static struct text name;
+	static uint32_t named_uid;
+
+	if (!*name.s || uid != named_uid) {
+		const struct passwd *user = getpwuid(uid);
+
+		name = user ? escape(user->pw_name) : text_printf("%u", uid);
+		named_uid = uid;
+	}
+	return name;
+}
+
+/* Three digits at most, and no fraction on a whole number. */
+static struct text scaled(double value, const struct unit *unit)
+{
+	for (; unit->step && (value >= unit->step || value >= 999.5); unit++)
+		value /= unit->step;
+	return text_printf("%.3g%s", value, unit->symbol);
+}
+
+struct text text_count(double count)
+{
+	static const struct unit units[] = {
+		{ "", 1000 },  { "k", 1000 }, { "M", 1000 }, { "G", 1000 },
+		{ "T", 1000 }, { "P", 1000 }, { "E", 0 },
+	};
+
+	return scaled(count, units);
+}
+
+struct text text_bytes(uint64_t bytes)
+{
+	static const struct unit units[] = { { "B", 1024 },
+					     { "KiB", 1024 },
+					     { "MiB", 1024 },
+					     { "GiB", 0 } };
+
+	return scaled((double)bytes, units);
+}
+
+struct text text_duration(uint64_t ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1000 }, { "us", 1000 }, { "ms", 1000 },	 { "s", 60 },
+		{ "min", 60 },	{ "h", 24 },	{ "d", 365.25 }, { "y", 0 },
+	};
+
+	return scaled((double)ns, units);
+}
+
+const char *clock_name(uint32_t clock)
+{
+	return clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
+}
+
+uint64_t lateness_count(const struct twheel_counters *counters)
+{
+	uint64_t count = 0;
+
+	for (int bucket = 0; bucket < TWHEEL_LATENESS_BUCKETS; bucket++)
+		count += counters->lateness[bucket];
+	return count;
+}
+
+int lateness_bucket(const struct twheel_counters *counters, unsigned int percent)
+{
+	uint64_t wanted = (lateness_count(counters) * percent + 99) / 100;
+	int bucket = -1;
+
+	for (uint64_t seen = 0; seen < wanted;)
+		seen += counters->lateness[++bucket];
+	return bucket;
+}
+
+struct text text_bucket(int bucket)
+{
+	if (bucket < 0)
+		return text_printf("-");
+	if (bucket == TWHEEL_LATENESS_BUCKETS - 1)
+		return text_printf(">%s", text_duration(bucket_bound_ns(bucket - 1)).s);
+	return text_printf("<%s", text_duration(bucket_bound_ns(bucket)).s);
+}
