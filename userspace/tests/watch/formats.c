@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: MIT
+/* What twheelctl prints. Scripts and dashboards rely on each key and name here. */
+#include <jansson.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "rig.h"
+
+static json_t *parse(const char *text)
+{
+	json_error_t error;
+	json_t *json = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+
+	if (!json)
+		fail_msg("%s in:\n%s", error.text, text);
+	return json;
+}
+
+/* @object has just these members: a key, and then its value as JSON text. */
+static void assert_members(json_t *object, const char *members[][2], size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		json_t *value = json_object_get(object, members[i][0]);
+
+		assert_non_null(value);
+		assert_string_equal(json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT),
+				    members[i][1]);
+	}
+	assert_int_equal(json_object_size(object), count);
+}
+
+static const char *number(__u64 figure)
+{
+	return format("%llu", figure);
+}
+
+static const char *array(const __u64 *figures, size_t count)
+{
+	const char *text = number(*figures);
+
+	for (size_t i = 1; i < count; i++)
+		text = format("%s,%llu", text, figures[i]);
+	return format("[%s]", text);
+}
+
+/* Deliver @count records that are @late_ns late, or more. */
+static void read_late(struct twheel *wheel, int count, uint64_t late_ns)
+{
+	while (twheel_now(wheel) < late_ns)
+		sleep_ns(100 * MSEC);
+	for (int i = 0; i < count; i++)
+		assert_int_equal(twheel_insert(wheel, 100 + i, twheel_now(wheel) - late_ns), 0);
+	read_records(wheel, count, true);
+}
+
+static void json_agrees_with_the_library(void **state)
+{
+	struct twheel *wheel = open_busy_wheel("busy");
+	struct twheel_stats stats = stats_of(wheel);
+	const struct twheel_counters *counters = &stats.counters;
+	const char *members[][2] = {
+		{ "id", number(id_of(wheel)) },
+		{ "name", "\"busy\"" },
+		{ "process", "\"watch\"" },
+		{ "pid", number(getpid()) },
+		{ "uid", "0" },
+		{ "clock", "\"monotonic\"" },
+		{ "tick_ns", "1000000" },
+		{ "limit", "16777216" },
+		{ "capacity", "512" },
+		{ "armed", "6" },
+		{ "due", "1" },
+		{ "unclaimed", "1" },
+		{ "memory_bytes", number(stats.memory_bytes) },
+		{ "occupied_slots", array(stats.occupied_slots, 7) },
+		{ "fired", "3" },
+		{ "cascaded", number(counters->cascaded) },
+		{ "interrupts", number(counters->interrupts) },
+		{ "kicks", number(counters->kicks) },
+		{ "wakeups", number(counters->wakeups) },
+		{ "lateness_sum_us", number(counters->lateness_sum_us) },
+		{ "lateness", array(counters->lateness, 24) },
+	};
+	json_t *shown = parse(twheelctl(format("show %u --json", id_of(wheel))));
+
+	assert_members(shown, members, COUNT_OF(members));
+	assert_true(json_equal(parse(twheelctl("-j list")), json_pack("[o]", shown)));
+}
+
+static void nothing_to_list_is_an_empty_array(void **state)
+{
+	assert_string_equal(twheelctl("list --json"), "[\n]\n");
+	assert_string_equal(twheelctl(format("timers --json %u", id_of(open_wheel(NULL)))),
+			    "[\n]\n");
+}
+
+static void list_and_show_are_in_readable_units(void **state)
+{
+	struct twheel *wheel = open_wheel("big");
+	const char *text;
+
+	read_late(wheel, 3, 4200 * MSEC);
+	arm_range(wheel, 1000, 12345);
+	text = twheelctl("list");
+	assert_matches(text, "^ *ID +PID USER +ARMED DUE UNCL FIRED LATE99 MEMORY PROCESS NAME$");
+	assert_matches(text,
+		       format("^ *%u +%d (0|root) +12.3k +0 +0 +3 >4.19s +[0-9]{3}KiB watch +big$",
+			      id_of(wheel), getpid()));
+	text = twheelctl(format("show %u", id_of(wheel)));
+	assert_matches(text, "^tick +1ms$");
+	assert_matches(text, "^armed +12345$");
+	assert_matches(text, "^lateness +mean [0-9.]+s, median >4.19s, p99 >4.19s$");
+	assert_matches(text, "^ +>4.19s +3 +#{40}$");
+}
+
+static void sorting_puts_the_culprit_first(void **state)
+{
+	struct twheel *late;
+
+	open_wheel("quiet");
+	open_busy_wheel("stuck");
+	arm_range(open_wheel("leaky"), 0, 5000);
+	late = open_wheel("late");
+	read_late(late, 10, 4200 * MSEC);
+	assert_matches(twheelctl("list"), "NAME\n.* quiet\n.* stuck\n.* leaky\n.* late$");
+	assert_matches(twheelctl("list --sort armed"), "NAME\n.* leaky\n.* stuck\n.* quiet$");
+	assert_matches(twheelctl("list --sort memory"), "NAME\n.* leaky$");
+	assert_matches(twheelctl("list --sort due"), "NAME\n.* stuck$");
+	assert_matches(twheelctl("list --sort unclaimed"), "NAME\n.* stuck$");
+	assert_matches(twheelctl("list --sort fired"), "NAME\n.* late\n.* stuck$");
+	assert_matches(twheelctl("list -s late"), "NAME\n(.* stuck\n)?.* late$");
+}
+
+static void timers_shows_each_kind(void **state)
+{
+	struct twheel *wheel = open_busy_wheel(NULL);
+	const char *text = twheelctl(format("timers %u", id_of(wheel)));
+
+	assert_matches(text, "^ +INDEX TAG STATE +PRIORITY DEADLINE +PERIOD$");
+	assert_matches(text, "^ +0 +0 waiting +normal +in (10|9.9[0-9]?)h +-$");
+	assert_matches(text, "^ +5 +0 unclaimed normal +[0-9.]+[mu]?s ago +-$");
+	assert_matches(text, "^ +6 +9 due +high +[0-9.]+[mu]?s ago +-$");
+	assert_matches(text, "^ +7 +0 waiting +low +in (2|1.9[0-9]?)h +1.5min, burst$");
+	assert_matches(text, "^ +8 +0 waiting +normal +never +-$");
+}
+
+static void timers_in_json_have_every_key(void **state)
+{
+	struct twheel *wheel = open_busy_wheel(NULL);
+	json_t *timers = parse(twheelctl(format("timers %u --json", id_of(wheel))));
+	json_t *overdue = json_object_get(json_array_get(timers, 4), "remaining_ns");
+	json_t *remaining = json_object_get(json_array_get(timers, 5), "remaining_ns");
+	struct twheel_result timer;
+	int found = twheel_peek(wheel, 7, &timer);
+	const char *periodic[][2] = {
+		{ "index", "7" },
+		{ "tag", "0" },
+		{ "state", "\"waiting\"" },
+		{ "priority", "\"low\"" },
+		{ "deadline_ns", number(timer.deadline_ns) },
+		{ "remaining_ns", number(json_integer_value(remaining)) },
+		{ "period_ns", "90000000000" },
+		{ "missed", "\"burst\"" },
+	};
+	const char *never[][2] = {
+		{ "index", "8" },	    { "tag", "0" },
+		{ "state", "\"waiting\"" }, { "priority", "\"normal\"" },
+		{ "deadline_ns", "null" },  { "remaining_ns", "null" },
+		{ "period_ns", "null" },    { "missed", "null" },
+	};
+
+	assert_int_equal(found, 1);
+	assert_int_equal(json_array_size(timers), 7);
+	assert_true(json_integer_value(overdue) < 0);
+	assert_in_range(json_integer_value(remaining), HOUR, 2 * HOUR);
+	assert_members(json_array_get(timers, 5), periodic, COUNT_OF(periodic));
+	assert_members(json_array_get(timers, 6), never, COUNT_OF(never));
+}
+
+/* Less than the timers below would take in any form. */
+static void with_little_memory(void)
+{
+	MUST(!setrlimit(RLIMIT_DATA, &(struct rlimit){ 768 << 10, 768 << 10 }));
+}
+
+static void timers_are_streamed(void **state)
+{
+	struct twheel *wheel = open_wheel(NULL);
+	struct outcome outcome;
+	size_t lines = 0;
+
+	arm_range(wheel, 0, 30000);
+	outcome = twheelctl_after(with_little_memory, format("timers -j %u", id_of(wheel)));
+	assert_int_equal(outcome.status, 0);
+	for (const char *at = outcome.out; (at = strchr(at, '\n')); at++)
+		lines++;
+	assert_int_equal(lines, 30000 + 2);
+}
+
+static void metrics_agree_with_the_library(void **state)
+{
+	struct twheel *wheel = open_busy_wheel("busy");
+	struct twheel_stats stats = stats_of(wheel);
+	const struct {
+		const char *name, *type;
+		__u64 value;
+	} plain[] = {
+		{ "armed_timers", "gauge", 6 },
+		{ "due_timers", "gauge", 1 },
+		{ "unclaimed_records", "gauge", 1 },
+		{ "memory_bytes", "gauge", stats.memory_bytes },
+		{ "fired_total", "counter", 3 },
+		{ "cascaded_total", "counter", stats.counters.cascaded },
+		{ "interrupts_total", "counter", stats.counters.interrupts },
+		{ "kicks_total", "counter", stats.counters.kicks },
+		{ "wakeups_total", "counter", stats.counters.wakeups },
+	};
+	const char *labels = format("{wheel=\"%u\",name=\"busy\",process=\"watch\"", id_of(wheel));
+	const char *owner = format("pid=\"%d\",uid=\"0\",clock=\"monotonic\"", getpid());
+	const char *text = twheelctl("metrics");
+	__u64 total = 0;
+
+	for (size_t i = 0; i < COUNT_OF(plain); i++)
+		assert_contains(text,
+				format("# TYPE twheel_%s %s\ntwheel_%s%s} %llu\n", plain[i].name,
+				       plain[i].type, plain[i].name, labels, plain[i].value));
+	assert_contains(text, format("\ntwheel_wheel_info%s,%s} 1\n", labels, owner));
+	assert_contains(text, format("\ntwheel_tick_seconds%s} 0.001000\n", labels));
+	for (int level = 0; level < 7; level++)
+		assert_contains(text, format("\ntwheel_occupied_slots%s,level=\"%d\"} %llu\n",
+					     labels, level, stats.occupied_slots[level]));
+	for (int bucket = 0; bucket < 24; bucket++) {
+		const char *bound = format("%d.%06d", (1 << bucket) / 1000000,
+					   (1 << bucket) % 1000000);
+
+		total += stats.counters.lateness[bucket];
+		assert_contains(text, format("\ntwheel_lateness_seconds_bucket%s,le=\"%s\"} %llu\n",
+					     labels, bucket < 23 ? bound : "+Inf", total));
+	}
+	assert_contains(text, format("\ntwheel_lateness_seconds_count%s} 3\n", labels));
+	assert_contains(text, format("\ntwheel_lateness_seconds_sum%s} %llu.%06llu\n", labels,
+				     stats.counters.lateness_sum_us / 1000000,
+				     stats.counters.lateness_sum_us % 1000000));
+}
+
+/* What twheelctl prints, which is nothing but lines of printable ASCII. */
+static const char *plain_output(const char *words)
+{
+	const char *text = twheelctl(words);
+
+	for (const char *c = text; *c; c++)
+		assert_true(*c == '\n' || (*c >= ' ' && *c <= '~'));
+	return text;
+}
+
+static struct twheel *open_under_name(const char *name)
+{
+	struct twheel *wheel;
+
+	prctl(PR_SET_NAME, name);
+	wheel = open_wheel(name);
+	prctl(PR_SET_NAME, "watch");
+	return wheel;
+}
+
+static void awkward_names_stay_text(void **state)
+{
+	const char *label = "\"a\\\"'\\\\x1b[2J\\\\x0a\\\\x5c\\\\xff\"";
+	uint32_t id = id_of(open_under_name(AWKWARD_NAME));
+	json_t *json = parse(plain_output(format("show -j %u", id)));
+
+	assert_contains(plain_output("list"), " " AWKWARD_ESCAPED " " AWKWARD_ESCAPED "\n");
+	assert_contains(plain_output("top -n 1"), " " AWKWARD_ESCAPED " " AWKWARD_ESCAPED "\n");
+	assert_contains(plain_output(format("show %u", id)),
+			" " AWKWARD_ESCAPED "\nprocess     " AWKWARD_ESCAPED "\n");
+	assert_contains(plain_output("metrics"), format(",name=%s,process=%s} 0\n", label, label));
+	assert_string_equal(json_string_value(json_object_get(json, "name")), AWKWARD_ESCAPED);
+	assert_string_equal(json_string_value(json_object_get(json, "process")), AWKWARD_ESCAPED);
+}
+
+static void json_keeps_a_name_that_is_utf8(void **state)
+{
+	/* An accent, a terminal's CSI and a right-to-left override among them. */
+	const char *name = "\"\\\n\033\xc3\xa9\xc2\x9b\xe2\x80\xae";
+	json_t *json;
+
+	open_under_name(name);
+	json = json_array_get(parse(plain_output("list --json")), 0);
+	assert_string_equal(json_string_value(json_object_get(json, "name")), name);
+	assert_string_equal(json_string_value(json_object_get(json, "process")), name);
+}
+
+static void the_longest_escaped_name_is_whole(void **state)
+{
+	char name[TWHEEL_NAME_SIZE] = {};
+
+	open_under_name(memset(name, 0x7f, sizeof(name) - 1));
+	assert_matches(plain_output("list"), " (\\\\x7f){15} (\\\\x7f){31}$");
+}
+
+int run_formats_tests(void)
+{
+	const struct CMUnitTest formats[] = {
+		WATCH_TEST(json_agrees_with_the_library),
+		WATCH_TEST(nothing_to_list_is_an_empty_array),
+		WATCH_TEST(timers_shows_each_kind),
+		WATCH_TEST(timers_in_json_have_every_key),
+		WATCH_TEST(timers_are_streamed),
+		WATCH_TEST(metrics_agree_with_the_library),
+		WATCH_TEST(awkward_names_stay_text),
+		WATCH_TEST(json_keeps_a_name_that_is_utf8),
+		WATCH_TEST(the_longest_escaped_name_is_whole),
+		WATCH_TEST(list_and_show_are_in_readable_units),
+		WATCH_TEST(sorting_puts_the_culprit_first),
+	};
+
+	return cmocka_run_group_tests(formats, NULL, NULL);
+}
