@@ -3,7 +3,9 @@
 CTL_LIBRARIES := libmnl jansson ncurses
 CTL_OBJECTS := $(call objects,$(wildcard userspace/ctl/*.c))
 
-PROGRAMS += $(BUILD)/bin/twheelctl
+# Without its libraries, the module and libtwheel are still worth building.
+PROGRAMS += $(shell pkg-config --exists $(CTL_LIBRARIES) && echo $(BUILD)/bin/twheelctl)
+TEST_PROGRAMS += $(BUILD)/bin/twheelctl
 TEST_PACKAGES += ctl
 
 $(CTL_OBJECTS): LOCAL_CFLAGS += $(shell pkg-config --cflags-only-I $(CTL_LIBRARIES))
