@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+/* Timer objects, with several threads dispatching and others stopping and freeing. */
+#include "fixture.h"
+
+#define DISPATCHERS 3
+#define ROUNDS	    600
+
+static pthread_t dispatchers[DISPATCHERS];
+static atomic_bool finished, released;
+static atomic_int inside, overlaps;
+
+static void *dispatch_until_finished(void *unused)
+{
+	while (!finished)
+		twheel_wait(wheel, twheel_now(wheel) + MSEC, NULL, NULL);
+	return NULL;
+}
+
+static void start_dispatchers(void)
+{
+	finished = false;
+	released = false;
+	for (int i = 0; i < DISPATCHERS; i++)
+		assert_int_equal(pthread_create(&dispatchers[i], NULL, dispatch_until_finished,
+						NULL),
+				 0);
+}
+
+static void join_dispatchers(void)
+{
+	finished = true;
+	for (int i = 0; i < DISPATCHERS; i++)
+		pthread_join(dispatchers[i], NULL);
+	assert_int_equal(overlaps, 0);
+}
+
+static void await_call(struct probe *probe)
+{
+	while (!probe->calls)
+		sleep_ns(50 * USEC);
+}
+
+static void linger_and_restart(struct probe *probe)
+{
+	while (!released)
+		sleep_ns(MSEC);
+	sleep_ns(20 * MSEC);
+	twheel_timer_start(&probe->timer, 0);
+	probe->result = 1;
+}
+
+static void stop_wait_outlasts_the_callback_and_undoes_its_restart(void **state)
+{
+	struct probe *probe = new_probe(linger_and_restart);
+
+	start_dispatchers();
+	twheel_timer_start_every(&probe->timer, MSEC);
+	await_call(probe);
+	assert_int_equal(twheel_timer_stop(&probe->timer), 1);
+	assert_int_equal(twheel_timer_running(&probe->timer), 1);
+	released = true;
+	assert_int_equal(twheel_timer_stop_wait(&probe->timer), 1);
+	assert_int_equal(probe->result, 1);
+	assert_int_equal(twheel_timer_running(&probe->timer), 0);
+	assert_int_equal(twheel_peek(wheel, twheel_timer_id(&probe->timer), NULL), 0);
+	free_probe(probe);
+	join_dispatchers();
+}
+
+static void wait_for_other(struct probe *probe)
+{
+	await_call(probe->other);
+	/* Once both are inside, neither can leave before one has waited. */
+	probe->result = twheel_timer_stop_wait(&probe->other->timer);
+	inside++;
+}
+
+static void callbacks_that_wait_for_each_other_do_not_deadlock(void **state)
+{
+	struct probe *a = new_probe(wait_for_other), *b = new_probe(wait_for_other);
+
+	a->other = b;
+	b->other = a;
+	start_dispatchers();
+	twheel_timer_start(&a->timer, 0);
+	await_call(a);
+	twheel_timer_start(&b->timer, 0);
+	while (inside < 2)
+		sleep_ns(MSEC);
+	inside = 0;
+	join_dispatchers();
+	assert_int_equal(a->result + b->result, -EDEADLK);
+	free_probe(a);
+	free_probe(b);
+}
+
+static void be_alone(struct probe *probe)
+{
+	overlaps += inside++;
+	sleep_ns(30 * USEC);
+	inside--;
+}
+
+static void a_periodic_timer_never_overlaps_and_can_be_freed_at_any_moment(void **state)
+{
+	const struct twheel_request behind = { .period_ns = 1, .missed = TWHEEL_MISSED_BURST };
+	uint64_t seed = 1;
+
+	twheel_sleep_until(wheel, twheel_now(wheel) + 2 * MSEC);
+	start_dispatchers();
+	for (int round = 0; round < ROUNDS / 10; round++) {
+		struct probe *probe = new_probe(be_alone);
+
+		twheel_timer_arm(&probe->timer, &behind, NULL);
+		await_call(probe);
+		sleep_ns(random_below(&seed, 200 * USEC));
+		assert_int_equal(twheel_timer_destroy(&probe->timer), 1);
+		assert_int_equal(inside, 0);
+		free(probe);
+	}
+	join_dispatchers();
+}
+
+static void exactly_one_of_completion_and_timeout_wins(void **state)
+{
+	int wins[2] = { 0 };
+	uint64_t seed = 2;
+
+	start_dispatchers();
+	for (int round = 0; round < ROUNDS; round++) {
+		struct probe *probe = calloc(1, sizeof(*probe));
+		int completed;
+
+		probe->then = be_alone;
+		assert_int_equal(twheel_timeout_begin(wheel, &probe->timer, on_probe, TWHEEL_NEVER),
+				 0);
+		/* The first two rounds have one outcome each, and the rest race. */
+		if (round)
+			twheel_timer_start(&probe->timer, 0);
+		if (round == 1)
+			await_call(probe);
+		if (round % 2)
+			sleep_ns(random_below(&seed, 100 * USEC));
+		completed = twheel_timeout_end(&probe->timer);
+		assert_in_range(completed, 0, 1);
+		assert_int_equal(completed + probe->calls, 1);
+		assert_int_equal(inside, 0);
+		assert_int_equal(twheel_timeout_end(&probe->timer), 0);
+		wins[completed]++;
+		free(probe);
+	}
+	join_dispatchers();
+	assert_true(wins[0] && wins[1]);
+}
+
+static void each_start_is_called_or_reported_stopped(void **state)
+{
+	struct probe *probe = new_probe(be_alone);
+	uint64_t seed = 3;
+	int ended = 0;
+
+	start_dispatchers();
+	for (int round = 0; round < ROUNDS; round++) {
+		ended += twheel_timer_start(&probe->timer, 0);
+		if (random_below(&seed, 2))
+			sleep_ns(random_below(&seed, 50 * USEC));
+		if (random_below(&seed, 2))
+			ended += twheel_timer_stop(&probe->timer);
+	}
+	ended += twheel_timer_stop_wait(&probe->timer);
+	join_dispatchers();
+	assert_int_equal(ended + probe->calls, ROUNDS);
+	free_probe(probe);
+}
+
+int run_thread_tests(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(stop_wait_outlasts_the_callback_and_undoes_its_restart),
+		TEST(callbacks_that_wait_for_each_other_do_not_deadlock),
+		TEST(a_periodic_timer_never_overlaps_and_can_be_freed_at_any_moment),
+		TEST(exactly_one_of_completion_and_timeout_wins),
+		TEST(each_start_is_called_or_reported_stopped),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
