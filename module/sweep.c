@@ -20,7 +20,7 @@ static void count(const struct tw_table *table, struct tw_sweep *sweep, u32 inde
 	}
 }
 
-static void cancel(struct tw_table *table, struct tw_sweep *sweep, u32 index)
+static void cancel_any(struct tw_table *table, struct tw_sweep *sweep, u32 index)
 {
 	u64 word = xchg(&table->words[index], 0);
 
@@ -63,7 +63,7 @@ bool tw_sweep_step(struct tw_table *table, struct tw_sweep *sweep, u64 now_ns)
 		if (sweep->job == TW_SWEEP_COUNT)
 			count(table, sweep, index, word, due_time);
 		else if (sweep->job == TW_SWEEP_CANCEL)
-			cancel(table, sweep, index);
+			cancel_any(table, sweep, index);
 		else
 			redeliver(table, sweep, index, word);
 	}
