@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/module.h>
+
 #include "fixture.h"
 
 static void *allocate(struct kunit *test, size_t size)
@@ -145,3 +147,6 @@ void expect_nothing_due(struct kunit *test)
 
 	KUNIT_ASSERT_FALSE_MSG(test, read_one(test, &record), "timer %llu is due", record.id);
 }
+
+MODULE_DESCRIPTION("KUnit tests for the core of twheel");
+MODULE_LICENSE("GPL");
