@@ -27,10 +27,9 @@ static noinline int kick_if_past(struct twheel *wheel, u32 index, u64 time, int 
 }
 
 /* Once @position has been filled. Return: @replaced, unless a kick failed. */
-static __always_inline int finish_announcing(struct twheel *wheel, u32 index, u64 time,
-					     u64 position, int replaced)
+static __always_inline int finish_announcing(struct twheel *wheel, struct twheel_map *map,
+					     u32 index, u64 time, u64 position, int replaced)
 {
-	struct twheel_map *map = wheel->map;
 	u64 wake;
 
 	/* Pairs with announce(); without it arm64 could leave a hole in the queue. */
@@ -63,7 +62,7 @@ static noinline int announce_by_search(struct twheel *wheel, u32 index, u64 time
 
 	for (; position - head < TWHEEL_QUEUE_SIZE; position++)
 		if (fill_entry(map, position, index))
-			return finish_announcing(wheel, index, time, position, replaced);
+			return finish_announcing(wheel, map, index, time, position, replaced);
 	return kick(wheel, index, replaced);
 }
 
@@ -73,12 +72,13 @@ static noinline int announce_by_search(struct twheel *wheel, u32 index, u64 time
  */
 static __always_inline int announce(struct twheel *wheel, u32 index, u64 time, int replaced)
 {
+	struct twheel_map *map = wheel->map;
 	/* Pairs with finish_announcing(): entries that we skip are filled. */
-	u64 position = smp_load_acquire(&wheel->map->tail);
+	u64 position = smp_load_acquire(&map->tail);
 
-	if (!fill_entry(wheel->map, position, index))
+	if (!fill_entry(map, position, index))
 		return announce_by_search(wheel, index, time, replaced);
-	return finish_announcing(wheel, index, time, position, replaced);
+	return finish_announcing(wheel, map, index, time, position, replaced);
 }
 
 /* Whether the kernel's place for @old also does for @word, which has the filed bit. */
@@ -148,17 +148,39 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 			 tw_word_filed(tw_time_from_ns(&wheel->scale, deadline_ns), id, priority));
 }
 
-/* @index, from @id, is covered. One comparison sets both ends of time aside. */
+static noinline int insert_distant(struct twheel *wheel, u64 id, u32 priority, u64 before_ns)
+{
+	return insert_checked(wheel, id, before_ns + wheel->scale.epoch_ns + 1, priority);
+}
+
+/*
+ * @ns / 1000, exact below 2^63 and huge from there on. To be exact for all, the
+ * compiler would spend more instructions, and a move has only two dozen.
+ */
+static inline u64 whole_microseconds(u64 ns)
+{
+#ifdef __SIZEOF_INT128__
+	const u64 reciprocal = ((__uint128_t)1 << 73) / NSEC_PER_USEC + 1;
+
+	return (u64)((__uint128_t)ns * reciprocal >> 73);
+#else
+	return ns / NSEC_PER_USEC;
+#endif
+}
+
+/* @index, from @id, is covered. */
 static __always_inline int insert_covered(struct twheel *wheel, u64 id, u64 index, u8 tag,
 					  u64 deadline_ns, u32 priority)
 {
+	/* A nanosecond less and a microsecond more round the deadline up. */
 	u64 before_ns = deadline_ns - wheel->scale.epoch_ns - 1;
+	s64 shifted;
 
-	if (unlikely(before_ns >= TW_SPAN_NS))
-		return insert_checked(wheel, id, deadline_ns, priority);
-	return store(wheel, index,
-		     (before_ns / NSEC_PER_USEC << TWHEEL_WORD_TIME_SHIFT) +
-			     tw_word_filed(1, TWHEEL_ID(0, tag), priority));
+	/* One overflow sets both ends of time aside: to the epoch, and from 35 years on. */
+	if (unlikely(__builtin_mul_overflow((s64)whole_microseconds(before_ns),
+					    1 << TWHEEL_WORD_TIME_SHIFT, &shifted)))
+		return insert_distant(wheel, id, priority, before_ns);
+	return store(wheel, index, (u64)shifted + tw_word_filed(1, TWHEEL_ID(0, tag), priority));
 }
 
 static noinline int insert_tagged(struct twheel *wheel, u64 id, u64 deadline_ns, u32 priority)
