@@ -12,6 +12,16 @@ static struct tw_timer *inside(struct twheel_timer *object)
 	return (struct tw_timer *)object;
 }
 
+static void set_priority(struct tw_timer *timer, u32 priority)
+{
+	WRITE_ONCE(timer->filed_word, tw_word_filed(0, tw_timer_id(timer), priority));
+}
+
+static u32 priority_of(const struct tw_timer *timer)
+{
+	return tw_word_priority(READ_ONCE(timer->filed_word));
+}
+
 static int bind_timer(struct twheel *wheel, struct tw_timer *timer, twheel_callback *callback,
 		      u64 id)
 {
@@ -30,8 +40,8 @@ static int bind_timer(struct twheel *wheel, struct tw_timer *timer, twheel_callb
 			.wheel = wheel,
 			.callback = callback,
 			.index = index,
-			.priority = tw_word_priority(READ_ONCE(wheel->words[index])),
 		};
+		set_priority(timer, tw_word_priority(READ_ONCE(wheel->words[index])));
 		ids->timers[index] = timer;
 	}
 	tw_ids_unlock(ids);
@@ -68,8 +78,27 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 {
 	if (!twheel_timer_wheel(timer) || (u32)priority > TWHEEL_PRIORITY_LOW)
 		return -EINVAL;
-	WRITE_ONCE(inside(timer)->priority, priority);
+	set_priority(inside(timer), priority);
 	return 0;
+}
+
+/* The common case, without the checks that an object's id has already passed. */
+static bool move_later(struct twheel *wheel, struct tw_timer *timer, u64 deadline_ns)
+{
+	u64 before_ns = deadline_ns - wheel->scale.epoch_ns - 1;
+	u64 *shared = &wheel->words[timer->index];
+	u64 word = ((before_ns / NSEC_PER_USEC + 1) << TWHEEL_WORD_TIME_SHIFT) +
+		   READ_ONCE(timer->filed_word);
+	u64 old = READ_ONCE(*shared);
+
+	return before_ns < TW_SPAN_NS && old <= word &&
+	       (word - old) % BIT_ULL(TWHEEL_WORD_TIME_SHIFT) == 0 &&
+	       try_cmpxchg64(shared, &old, word);
+}
+
+static noinline int start_anew(struct twheel *wheel, struct tw_timer *timer, u64 deadline_ns)
+{
+	return twheel_insert_priority(wheel, tw_timer_id(timer), deadline_ns, priority_of(timer));
 }
 
 int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
@@ -78,8 +107,9 @@ int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 
 	if (unlikely(!wheel))
 		return -EINVAL;
-	return twheel_insert_priority(wheel, tw_timer_id(inside(timer)), deadline_ns,
-				      READ_ONCE(inside(timer)->priority));
+	if (likely(move_later(wheel, inside(timer), deadline_ns)))
+		return 1;
+	return start_anew(wheel, inside(timer), deadline_ns);
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
@@ -100,7 +130,7 @@ int twheel_timer_arm(struct twheel_timer *timer, const struct twheel_request *re
 	if (!wheel || request->id || request->priority || (request->flags & TWHEEL_FIRED_IS_IDLE))
 		return -EINVAL;
 	ours.id = tw_timer_id(inside(timer));
-	ours.priority = READ_ONCE(inside(timer)->priority);
+	ours.priority = priority_of(inside(timer));
 	return twheel_arm(wheel, &ours, previous);
 }
 

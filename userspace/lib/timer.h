@@ -11,7 +11,8 @@ struct __attribute__((__may_alias__)) tw_timer {
 	struct twheel *wheel;
 	twheel_callback *callback;
 	u32 index;
-	u8 priority;
+	/* Its word when armed and filed, less the time. The priority is in here. */
+	uint16_t filed_word;
 	/* The callback has been called at least once. Under the lock. */
 	bool called;
 };

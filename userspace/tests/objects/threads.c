@@ -75,7 +75,7 @@ static void wait_for_other(struct probe *probe)
 	inside++;
 }
 
-static void callbacks_that_wait_for_each_other_do_not_deadlock(void **state)
+static void callbacks_waiting_on_each_other_do_not_deadlock(void **state)
 {
 	struct probe *a = new_probe(wait_for_other), *b = new_probe(wait_for_other);
 
@@ -101,7 +101,7 @@ static void be_alone(struct probe *probe)
 	inside--;
 }
 
-static void a_periodic_timer_never_overlaps_and_can_be_freed_at_any_moment(void **state)
+static void a_periodic_timer_never_overlaps_and_may_be_freed(void **state)
 {
 	const struct twheel_request behind = { .period_ns = 1, .missed = TWHEEL_MISSED_BURST };
 	uint64_t seed = 1;
@@ -177,8 +177,8 @@ int run_thread_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(stop_wait_outlasts_the_callback_and_undoes_its_restart),
-		TEST(callbacks_that_wait_for_each_other_do_not_deadlock),
-		TEST(a_periodic_timer_never_overlaps_and_can_be_freed_at_any_moment),
+		TEST(callbacks_waiting_on_each_other_do_not_deadlock),
+		TEST(a_periodic_timer_never_overlaps_and_may_be_freed),
 		TEST(exactly_one_of_completion_and_timeout_wins),
 		TEST(each_start_is_called_or_reported_stopped),
 	};

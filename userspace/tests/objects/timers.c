@@ -239,6 +239,30 @@ static void objects_have_priority_and_slack(void **state)
 	free_probe(high);
 }
 
+static void a_restart_sets_any_deadline_and_the_latest_priority(void **state)
+{
+	uint64_t far_ns = twheel_now(wheel) + FAR;
+	const uint64_t deadlines[] = { far_ns, far_ns + FAR + 1, far_ns + FAR + 999,
+				       far_ns, TWHEEL_NEVER,	 far_ns,
+				       0 };
+	struct probe *probe = new_probe(NULL);
+	struct twheel_result found, expected;
+	uint64_t raw = new_id();
+
+	for (size_t i = 0; i < COUNT_OF(deadlines); i++) {
+		twheel_timer_set_priority(&probe->timer, i == 2);
+		assert_int_equal(twheel_timer_start(&probe->timer, deadlines[i]), i > 0);
+		twheel_insert(wheel, raw, deadlines[i]);
+		/* Files both, so that the next move later is a silent one. */
+		assert_int_equal(dispatch(), deadlines[i] ? 0 : 2);
+		twheel_peek(wheel, raw, &expected);
+		twheel_peek(wheel, twheel_timer_id(&probe->timer), &found);
+		assert_int_equal(found.deadline_ns, expected.deadline_ns);
+		assert_int_equal(found.priority, i == 2);
+	}
+	free_probe(probe);
+}
+
 static void records_read_another_way_reach_their_object_once(void **state)
 {
 	struct probe *probe = new_probe(NULL);
@@ -294,6 +318,7 @@ int run_timer_tests(void)
 		TEST(a_timer_that_keeps_coming_due_cannot_hold_a_dispatch),
 		TEST(periods_that_come_during_the_callback_are_all_counted),
 		TEST(objects_have_priority_and_slack),
+		TEST(a_restart_sets_any_deadline_and_the_latest_priority),
 		TEST(records_read_another_way_reach_their_object_once),
 		TEST(a_stale_record_stays_void_while_tags_wrap),
 	};
