@@ -46,7 +46,7 @@ static inline unsigned long parse_number(const char *text, unsigned long most, c
 
 static inline struct twheel *open_wheel(const char *name)
 {
-	const struct twheel_options options = { .size = sizeof(options), .name = name };
+	const struct twheel_options options = { .name = name };
 	struct twheel *wheel;
 	int error = twheel_open(&wheel, &options);
 

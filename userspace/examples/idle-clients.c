@@ -7,7 +7,7 @@
  */
 #include "example.h"
 
-#define CLIENTS 2000
+#define CLIENTS 1000
 /* The server's tick, and as much again for the two programs to run. */
 #define ALLOWED_LATE_NS (2 * MSEC)
 

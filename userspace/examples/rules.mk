@@ -1,11 +1,27 @@
 # SPDX-License-Identifier: MIT
 
+example = $(addprefix $(BUILD)/examples/,$(1))
+
 $(BUILD)/examples/%: $(BUILD)/obj/userspace/examples/%.o $(LIB_STATIC)
 	$(link)
 
-PROGRAMS += $(addprefix $(BUILD)/examples/,hello idle-server idle-clients)
+$(call example,http-server): $(call objects,userspace/examples/http-worker.c)
+$(call example,http-server): LOCAL_LIBS += -lhttp_parser
+$(call example,loop-libuv): LOCAL_LIBS += -luv
+$(call example,loop-libevent): LOCAL_LIBS += -levent_core
+$(call example,loop-liburing): LOCAL_LIBS += -luring
+
+PROGRAMS += $(call example,hello idle-server idle-clients retry raw-ioctl)
+# These need other libraries, so plain make leaves them out.
+LIBRARY_EXAMPLES := $(call example,http-server loop-libuv loop-libevent loop-liburing)
+TEST_PROGRAMS += $(LIBRARY_EXAMPLES)
+TEST_PACKAGES += examples
+
+examples: ## install what the examples need, and build them all
+	$(Q)scripts/deps build examples
+	$(Q)$(MAKE) $(filter $(call example,%),$(PROGRAMS)) $(LIBRARY_EXAMPLES)
 
 demo: ## watch a server time out its idle clients in a guest, then compare with timerfd
 	$(Q)scripts/demo
 
-.PHONY: demo
+.PHONY: examples demo

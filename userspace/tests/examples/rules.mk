@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+
+$(BUILD)/tests/stalled-clients: $(call objects,userspace/tests/examples/stalled-clients.c)
+	$(link)
+
+TEST_PROGRAMS += $(BUILD)/tests/stalled-clients
