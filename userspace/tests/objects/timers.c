@@ -214,6 +214,18 @@ static void periods_that_come_during_the_callback_are_all_counted(void **state)
 	free_probe(probe);
 }
 
+static void overrun_and_free(struct probe *probe)
+{
+	overrun_twice(probe);
+	free_probe(probe);
+}
+
+static void freeing_a_timer_drops_the_periods_that_wait_for_it(void **state)
+{
+	twheel_timer_start_every(&new_probe(overrun_and_free)->timer, MSEC);
+	assert_int_equal(twheel_wait(wheel, TWHEEL_NEVER, NULL, NULL), 1);
+}
+
 static void objects_have_priority_and_slack(void **state)
 {
 	const struct twheel_request lax = { .time_ns = twheel_now(wheel) + FAR, .slack_ns = SEC };
@@ -317,6 +329,7 @@ int run_timer_tests(void)
 		TEST(a_callback_may_free_its_own_periodic_timer),
 		TEST(a_timer_that_keeps_coming_due_cannot_hold_a_dispatch),
 		TEST(periods_that_come_during_the_callback_are_all_counted),
+		TEST(freeing_a_timer_drops_the_periods_that_wait_for_it),
 		TEST(objects_have_priority_and_slack),
 		TEST(a_restart_sets_any_deadline_and_the_latest_priority),
 		TEST(records_read_another_way_reach_their_object_once),
