@@ -11,6 +11,7 @@
  */
 #include <linux/percpu.h>
 #include <linux/poll.h>
+#include <linux/workqueue.h>
 
 #include "compat.h"
 #include "delivery.h"
@@ -32,6 +33,11 @@ enum pass_cause {
 
 /* On CLOCK_MONOTONIC. Only a guide, so a lost update on PREEMPT_RT is harmless. */
 static DEFINE_PER_CPU(u64, rested_at_ns);
+
+/* Each holds a reference. A work item for each would cost a wake-up for each. */
+static LLIST_HEAD(deferred_wheels);
+static void run_deferred_passes(struct work_struct *work);
+static DECLARE_WORK(deferred_work, run_deferred_passes);
 
 /* The only place that starts the hrtimer. It never sets a time in the past. */
 static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
@@ -62,8 +68,12 @@ static void defer_pass(struct tw_instance *instance)
 {
 	lockdep_assert_held(&instance->lock);
 	WRITE_ONCE(instance->pass_deferred, true);
-	if (!instance->closed)
-		schedule_work(&instance->deferred_pass);
+	if (instance->closed || instance->listed)
+		return;
+	instance->listed = true;
+	kref_get(&instance->ref);
+	if (llist_add(&instance->deferred, &deferred_wheels))
+		schedule_work(&deferred_work);
 }
 
 /* Account for a pass that began at @start_ns. Return: how long to rest now. */
@@ -88,6 +98,8 @@ static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 st
 	/* A reader has used up the last signal, which may have reached it alone. */
 	signalled = tw_table_ready(table) && cause != PASS_READ;
 	WRITE_ONCE(instance->pass_deferred, false);
+	if (cause == PASS_DEFERRED)
+		instance->listed = false;
 	now_ns = tw_instance_now(instance);
 	next_ns = tw_delivery_pass(table, now_ns);
 
@@ -119,12 +131,19 @@ void tw_alarm_pass_after_read(struct tw_instance *instance)
 	run_pass(instance, PASS_READ, 0);
 }
 
-static void run_deferred_pass(struct work_struct *work)
+static void run_deferred_passes(struct work_struct *work)
 {
-	run_pass(container_of(work, struct tw_instance, deferred_pass), PASS_DEFERRED, 0);
+	struct llist_node *oldest = llist_reverse_order(llist_del_all(&deferred_wheels));
+	struct tw_instance *instance, *next;
+
+	llist_for_each_entry_safe(instance, next, oldest, deferred) {
+		run_pass(instance, PASS_DEFERRED, 0);
+		tw_instance_put(instance);
+		cond_resched();
+	}
 }
 
-/* As cheap as a timerfd's callback, which is all that a crowd of them can afford. */
+/* Little more than a timerfd's callback, which is all that a crowd can afford. */
 static void defer_interrupt(struct tw_instance *instance, u64 now_ns)
 {
 	unsigned long flags;
@@ -155,18 +174,22 @@ static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 void tw_alarm_init(struct tw_instance *instance)
 {
 	instance->alarm_ns = TWHEEL_NEVER;
-	INIT_WORK(&instance->deferred_pass, run_deferred_pass);
 	tw_hrtimer_setup(&instance->alarm, alarm_expired,
 			 tw_instance_on_boottime(instance) ? CLOCK_BOOTTIME : CLOCK_MONOTONIC,
 			 HRTIMER_MODE_ABS);
 }
 
-/* The flag comes first: the hrtimer and the work item would start each other. */
+/* The flag comes first, or a deferred pass could start the hrtimer again. */
 void tw_alarm_stop(struct tw_instance *instance)
 {
 	spin_lock_irq(&instance->lock);
 	instance->closed = true;
 	spin_unlock_irq(&instance->lock);
 	hrtimer_cancel(&instance->alarm);
-	cancel_work_sync(&instance->deferred_pass);
+}
+
+/* Every wheel has been stopped, so the list only shrinks. */
+void tw_alarm_exit(void)
+{
+	flush_work(&deferred_work);
 }

@@ -11,13 +11,13 @@
 
 #include <linux/hrtimer.h>
 #include <linux/kref.h>
+#include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 #include <linux/timekeeping.h>
 #include <linux/uidgid.h>
 #include <linux/wait.h>
-#include <linux/workqueue.h>
 
 #include "area.h"
 #include "sweep.h"
@@ -31,17 +31,18 @@ struct tw_owner {
 };
 
 struct tw_instance {
-	/* Taken by the hrtimer. Guards the table, and the next three fields. */
+	/* Taken by the hrtimer. Guards the table, and the next four fields. */
 	spinlock_t lock;
 	struct tw_table table;
 	/* What the hrtimer was last started for, on the wheel's clock. */
 	u64 alarm_ns;
+	/* A pass is owed; and @deferred is on the work item's list. */
 	bool pass_deferred;
+	bool listed;
 	bool closed;
 
 	struct hrtimer alarm;
-	/* Runs the pass that an interrupt had no time for. */
-	struct work_struct deferred_pass;
+	struct llist_node deferred;
 	wait_queue_head_t readers;
 
 	/*
@@ -55,7 +56,7 @@ struct tw_instance {
 	struct tw_area period_area;
 	u32 period_groups_used;
 
-	/* The file's, and one for each observer. */
+	/* The file's, the work item's, and one for each observer. */
 	struct kref ref;
 	struct tw_owner owner;
 };
@@ -82,9 +83,10 @@ static inline bool tw_instance_frozen(const struct tw_instance *instance)
 	return instance->map_area.base;
 }
 
-/* alarm.c: only tw_alarm_stop() sleeps. It and the passes take the lock themselves. */
+/* alarm.c: the passes take the lock themselves. Stop and exit may sleep. */
 void tw_alarm_init(struct tw_instance *instance);
 void tw_alarm_stop(struct tw_instance *instance);
+void tw_alarm_exit(void);
 bool tw_alarm_pass(struct tw_instance *instance);
 void tw_alarm_pass_after_read(struct tw_instance *instance);
 
