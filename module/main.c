@@ -71,6 +71,7 @@ module_init(tw_init);
 static void __exit tw_exit(void)
 {
 	misc_deregister(&tw_device);
+	tw_alarm_exit();
 	tw_netlink_unregister();
 }
 module_exit(tw_exit);
