@@ -12,7 +12,10 @@
 #define STALE_ROUNDS 3
 /* A slot of level 1, so that each timer takes an interrupt of its own. */
 #define STALE_GAP_NS (64 * FINEST_TICK)
-#define MILLION	     1000000
+/* Every way in which a tick of the probe's can fall in such a slot. */
+#define PHASES	      16
+#define PHASE_STEP_NS (129 * MSEC)
+#define MILLION	      1000000
 
 static struct victim victims[WHEELS];
 static int opened, epoll;
@@ -48,10 +51,15 @@ static uint64_t close_all(void)
 	return interrupts;
 }
 
-/* On the probe's tick, the worst moment for it. */
+/*
+ * A tick of the probe's, which is the worst moment for it. Where that falls in the
+ * crowd's slots matters too, so it is counted from where slots and ticks coincide.
+ */
 static uint64_t tick_after(uint64_t delay_ns)
 {
-	return (monotonic_ns() + delay_ns) / MSEC * MSEC;
+	uint64_t cycle_ns = counted ? 25 * 64 * 64 * FINEST_TICK : MSEC;
+
+	return ((monotonic_ns() + delay_ns) / cycle_ns + 1) * cycle_ns;
 }
 
 static void sleep_until(uint64_t time_ns)
@@ -65,16 +73,22 @@ static void sleep_until(uint64_t time_ns)
 static void leave_unread(bool watched)
 {
 	struct twheel_request request = { .period_ns = 1 };
+	int phases = counted ? PHASES : 1;
 
 	open_all(WHEELS, 1, watched);
 	request.time_ns = tick_after(500 * MSEC);
-	for (int i = 0; i < WHEELS; i++)
-		assert_int_equal(twheel_arm(victims[i].wheel, &request, NULL), 0);
-	sleep_until(request.time_ns + 500 * MSEC);
-	for (int i = 0; i < WHEELS; i++)
-		assert_true(is_readable(victims[i].fd, PATIENCE_MS));
+	for (int phase = 0; phase < phases; phase++, request.time_ns += PHASE_STEP_NS) {
+		for (int i = 0; i < WHEELS; i++) {
+			assert_int_equal(twheel_arm(victims[i].wheel, &request, NULL), phase > 0);
+			/* A wheel that was readable sleeps until it is polled. */
+			is_readable(victims[i].fd, 0);
+		}
+		sleep_until(request.time_ns + 20 * MSEC);
+		for (int i = 0; i < WHEELS; i++)
+			assert_true(is_readable(victims[i].fd, PATIENCE_MS));
+	}
 	/* One for each level that the timer came down, and none once it was due. */
-	assert_in_range(close_all(), counted ? WHEELS : 0, TWHEEL_LEVELS * WHEELS);
+	assert_in_range(close_all(), counted ? WHEELS : 0, phases * TWHEEL_LEVELS * WHEELS);
 }
 
 void unread_wheels(void)
