@@ -5,7 +5,7 @@
  */
 
 mtype = {
-	PASS, PASS_AFTER_READ, GLANCE, PEEK, NOTE, COMMIT,
+	PASS, PASS_AFTER_READ, DEFER, PEEK, NOTE, COMMIT,
 	KICK, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
 };
 
@@ -69,40 +69,41 @@ inline add(index, class, tick)
 	slot[index] = tick & ~level[index]
 }
 
-/* tw_table_file() and flip_filed() */
+/* tw_table_place() and tw_flip_filed(), for "word". */
+inline place(index, past_tick)
+{
+#ifndef MUTANT_PASS_BY_REQUESTED_TIME
+	needs_pass = needs_pass || TIME(word) < wake;
+#endif
+	remove(index);
+	if
+	:: TIME(word) <= MAX(past_tick, cursor[PRIORITY(word)]) ->
+		/* tw_wheel_add_overdue() */
+		lane_of[index] = PRIORITY(word);
+		slot[index] = now;
+		if
+		:: put_off = false
+		/* Another timer may hold the older of the two queues. */
+		:: TIMERS > 1 && slot[TIMERS - 1 - index] <= now -> put_off = true
+		fi
+	:: else -> add(index, PRIORITY(word), TIME(word))
+	fi;
+	if
+	:: put_off != UNFILED(word) ->
+		give_way();
+		words[index] = (words[index] == word -> word ^ FILED : words[index])
+	:: else
+	fi;
+	put_off = false
+}
+
+/* tw_table_file() */
 inline file(index, past_tick)
 {
 	load_word(index, word);
-	remove(index);
 	if
-	:: STATE(word) == ARMED ->
-		if
-		:: TIME(word) <= MAX(past_tick, cursor[PRIORITY(word)]) ->
-			/* tw_wheel_add_overdue() */
-			lane_of[index] = PRIORITY(word);
-			slot[index] = now;
-			if
-			:: put_off = false
-			/* Another timer may hold the older of the two queues. */
-			:: TIMERS > 1 && slot[TIMERS - 1 - index] <= now -> put_off = true
-			fi
-		:: else -> add(index, PRIORITY(word), TIME(word))
-		fi;
-		if
-		:: put_off != UNFILED(word) ->
-			give_way();
-#ifdef MUTANT_FILED_BIT_WITHOUT_EXCHANGE
-			words[index] = words[index] ^ FILED
-#else
-			words[index] = (words[index] == word -> word ^ FILED : words[index])
-#endif
-		:: else
-		fi;
-		put_off = false;
-#ifndef MUTANT_PASS_BY_REQUESTED_TIME
-		needs_pass = needs_pass || TIME(word) < wake
-#endif
-	:: else
+	:: STATE(word) == ARMED -> place(index, past_tick)
+	:: else -> remove(index)
 	fi
 }
 
@@ -252,13 +253,6 @@ inline work_ahead()
 	word = 0
 }
 
-/* publish(), and the signal of unlock_and_signal() */
-inline publish()
-{
-	store(WAKE, wake);
-	signalled = signalled || signal
-}
-
 /* run_pass(), tw_delivery_pass() and set_alarm() */
 inline pass(after_read)
 {
@@ -300,51 +294,46 @@ inline pass(after_read)
 	fi;
 	needs_pass = false;
 	wake = (outcome == READY -> 0 : MAX(alarm, now + 1));
-	publish()
+	store(WAKE, wake);
+	signalled = signalled || signal
 }
 
-/* alarm_expired() on a CPU that is owed rest, and tw_delivery_glance() */
-inline glance()
+/* defer_interrupt(). It wakes the waiters to poll, but must not depend on them. */
+inline defer()
 {
-	load(ENTRY(head), entry);
-	if
-	:: entry == FREE(head) -> entry = 0; choose_lane()
-	/* Something is announced, or nobody waits. */
-	:: entry = 0
-	fi;
-	if
-	:: outcome == READY ->
-		signal = wake != 0;
-		wake = 0;
-		publish()
-	:: else ->
-#ifndef MUTANT_NO_PASS_AFTER_GLANCE
-		deferred_pass = deferred_pass || wake != 0
+#ifndef MUTANT_NO_WORK_ITEM
+	deferred_pass = true;
 #endif
-	fi
+	select (signal : 0 .. 1);
+	signalled = signalled || signal
 }
 
-/* insert() in request.c, with TWHEEL_IF_IDLE if "if_idle". */
+/* insert() and insert_plain() in request.c, with TWHEEL_IF_IDLE if "if_idle". */
 inline insert(index, new_word, if_idle)
 {
 	load_word(index, word);
 	if
-	:: if_idle && STATE(word) != IDLE -> unfinished[index] = caller
+	:: if_idle && STATE(word) != IDLE ->
+		unfinished[index] = caller;
+		if
+		:: UNFILED(word) -> word = 0; file(index, now)
+		:: else
+		fi
 	:: else ->
 		begin_arming(index, TIME(new_word), STATE(word) != IDLE, caller);
-		words[index] = new_word;
-		word = new_word
-	fi;
-	if
-	:: UNFILED(word) -> word = 0; file(index, now)
-	:: else
-	fi;
+		word = new_word | FILED;
+		words[index] = word;
 #ifdef MUTANT_PASS_BY_REQUESTED_TIME
-	needs_pass = needs_pass || TIME(new_word) < wake
+		/* It files the word that it finds, but judges by the one that it stored. */
+		file(index, now);
+		needs_pass = needs_pass || TIME(new_word) < wake
+#else
+		place(index, now)
 #endif
+	fi
 }
 
-/* cancel_or_query(), whose loop of exchanges comes to one step. */
+/* cancel() in request.c, whose loop of exchanges comes to one step. */
 inline cancel(index)
 {
 	load_word(index, word);
@@ -466,8 +455,8 @@ end:	do
 			alarm = NEVER;
 			if
 			:: job = PASS
-#ifdef GLANCES
-			:: job = GLANCE; select (now : now .. LAST_TICK)
+#ifdef DEFERRAL
+			:: job = DEFER
 #endif
 			fi
 		/* run_deferred_pass() */
@@ -493,8 +482,8 @@ end:	do
 			answer = needs_pass
 		:: job == NOTE -> note(batches[subject])
 		:: job == COMMIT -> commit(batches[subject], argument)
-#ifdef GLANCES
-		:: job == GLANCE -> glance()
+#ifdef DEFERRAL
+		:: job == DEFER -> defer()
 #endif
 #if defined(IOCTLS) || defined(CONDITIONS)
 		/* tw_request_apply() */

@@ -20,28 +20,34 @@ inline ioctl(job, subject, argument)
 	fi
 }
 
-/* announce() and kick_if_past() */
+/* announce(), announce_by_search(), finish_announcing() and kick_if_past() */
 inline announce()
 {
 #ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
 	load(WAKE, seen_wake);
 #endif
-	load(HEAD, seen_head);
-	queue_detail();
 	load(TAIL, position);
-	position = MAX(seen_head, position);
+	queue_detail();
+	exchange(ENTRY(position), FREE(position), timer, won);
+	if
+	:: won
+	:: else ->
+		position = 0;
+		queue_detail();
+		load(HEAD, seen_head);
+		queue_detail();
+		load(TAIL, position);
+		position = MAX(seen_head, position)
+	fi;
 	do
 #ifdef MUTANT_NO_QUEUE_BOUND
-	:: position - seen_head < 2 * QUEUE_SIZE ->
+	:: !won && position - seen_head < 2 * QUEUE_SIZE ->
 #else
-	:: position - seen_head < QUEUE_SIZE ->
+	:: !won && position - seen_head < QUEUE_SIZE ->
 #endif
 		queue_detail();
 		exchange(ENTRY(position), FREE(position), timer, won);
-		if
-		:: won -> break
-		:: else -> position++
-		fi
+		position = position + !won
 	:: else -> break
 	od;
 	seen_head = 0;

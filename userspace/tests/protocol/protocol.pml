@@ -23,12 +23,13 @@
  *   - Size. The suite has at most two timers, three calls, five ticks, two lanes,
  *     two levels and two queue entries. A tick is one unit of a word's time.
  *   - Most combinations of features: the suite takes one or two at a time.
- *   - The lists, and so the order of delivery and the fair share. The wheel is
+ *   - The lists, idle_until, the order of delivery and the fair share. The wheel is
  *     just the tick at which each timer will next be looked at.
  *   - Tags, periodic timers, slack, the other conditions, the bound on an
  *     ioctl's races, the sweep that cancels, "ready", and rubbish in the map.
  *   - Blocking reads. A dispatcher waits for an edge, which wakes only one.
- *   - The hrtimer's rests, and its races with its own callback.
+ *   - The hrtimer's rests, and its races with its own callback. A deferred pass
+ *     that is behind sets the hrtimer here, where the C queues itself again.
  *   - Loads that pass loads. WEAK_MEMORY delays and reorders stores to the queue,
  *     head, tail and wake; the words are always sequentially consistent.
  *   - The process engine's own locking and timerfd.
@@ -77,8 +78,8 @@
  *   COARSE_QUEUE  finding an entry is one step, and so is taking one
  *   CONDITIONS    producers may also insert on the condition TWHEEL_IF_IDLE
  *   DEATH         a dispatcher may die once, and is replaced
+ *   DEFERRAL      an interrupt may have no time for a pass
  *   FAULT         one copy to a reader may stop short
- *   GLANCES       an interrupt may have no time for a pass
  *   GROWTH        the table starts with no memory
  *   IOCTLS        the first producer may also insert and cancel by ioctl
  *   NO_LIVELOCK   also check that every run ends, as the calls do
