@@ -83,6 +83,41 @@ static void times_too_large_to_represent_mean_never(void **state)
 	}
 }
 
+static void assert_rounded_up(uint64_t epoch_ns, uint64_t deadline_ns)
+{
+	uint64_t time_us = deadline_ns <= epoch_ns ? 0 : (deadline_ns - epoch_ns - 1) / USEC + 1;
+
+	assert_in_range(insert(1, deadline_ns), 0, 1);
+	assert_int_equal(query(1).deadline_ns, time_us < TWHEEL_WORD_TIME_NEVER ?
+						       epoch_ns + time_us * USEC :
+						       TWHEEL_NEVER);
+}
+
+void assert_any_deadline_is_rounded_up(void)
+{
+	static const uint64_t edges[] = {
+		0, USEC, USEC << 32, USEC << 50, USEC * TWHEEL_WORD_TIME_NEVER, 1ULL << 63,
+	};
+	static const int nudges[] = { -1001, -1000, -999, -1, 0, 1, 999, 1000, 1001 };
+	struct twheel_info info;
+	uint64_t seed = 1;
+
+	assert_int_equal(twheel_get_info(wheel, &info), 0);
+	for (size_t i = 0; i < 60; i++) {
+		uint64_t near = random_next(&seed) >> i % 20;
+
+		assert_rounded_up(info.epoch_ns, near);
+		near = i < COUNT_OF(edges) ? edges[i] : near - near % USEC;
+		for (size_t j = 0; j < COUNT_OF(nudges); j++)
+			assert_rounded_up(info.epoch_ns, info.epoch_ns + near + nudges[j]);
+	}
+}
+
+static void any_deadline_is_rounded_up_to_a_microsecond(void **state)
+{
+	assert_any_deadline_is_rounded_up();
+}
+
 static void timers_beyond_the_six_levels_hide_no_nearer_one(void **state)
 {
 	const uint64_t span = 10 * USEC << 36;
@@ -255,6 +290,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_delay_counts_from_a_fresh_reading_of_the_clock),
 	cmocka_unit_test(a_delay_of_0_and_deadlines_of_0_and_1_each_fire_once),
 	cmocka_unit_test(times_too_large_to_represent_mean_never),
+	cmocka_unit_test(any_deadline_is_rounded_up_to_a_microsecond),
 	cmocka_unit_test(timers_beyond_the_six_levels_hide_no_nearer_one),
 	cmocka_unit_test(a_timer_moved_earlier_fires_once_at_the_new_time),
 	cmocka_unit_test(a_timer_moved_later_fires_once_at_the_new_time),

@@ -65,6 +65,8 @@ struct twheel_expiry next_unclaimed(void);
 struct twheel_expiry next_record(void);
 void assert_nothing_due(void);
 struct twheel_stats stats(void);
+/* In arming.c. Only a time namespace can give it an epoch that is not 0. */
+void assert_any_deadline_is_rounded_up(void);
 
 /* Return: 0 or a negative errno, from an ioctl on the raw descriptor. */
 int raw_ioctl(unsigned long command, void *argument);

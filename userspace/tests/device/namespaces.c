@@ -51,6 +51,7 @@ static void open_in_a_time_namespace(void)
 	enter_time_namespace(offset_s, 0);
 	reopen((struct twheel_options){ 0 });
 	assert_wheel_runs_on(monotonic_ns);
+	assert_any_deadline_is_rounded_up();
 }
 
 static void times_are_in_the_namespace_of_the_process_that_set_the_wheel_up(void **state)
