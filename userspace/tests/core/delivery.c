@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * What only the kernel's use of the core can reach: changes between the two
- * halves of a read, and the glance. A manual wheel lends its table.
+ * halves of a read, and single passes. A manual wheel lends its table.
  */
 #include "../../../module/delivery.h"
 #include "../../lib/process.h"
@@ -112,25 +112,12 @@ static void periods_taken_over_from_a_stalled_reader_fire_once(void **state)
 	expect_only(0, TIMERS);
 }
 
-static void a_glance_finds_a_lone_timer_on_its_tick(void **state)
+static void a_pass_finds_a_lone_timer_on_its_tick(void **state)
 {
-	tw_delivery_glance(table, 0);
 	twheel_insert(wheel, 1, 5000 * TICK);
-	tw_delivery_glance(table, 5000 * TICK - 1);
+	assert_int_equal(tw_delivery_pass(table, 5000 * TICK - 1), 5000 * TICK);
 	assert_false(tw_table_ready(table));
-	tw_delivery_glance(table, 5000 * TICK);
-	assert_true(tw_table_ready(table));
-}
-
-static void a_glance_leaves_a_crowd_to_a_pass(void **state)
-{
-	for (uint64_t id = 0; id < 100; id++)
-		twheel_insert(wheel, id, 5000 * TICK);
-	expect_only(0, 0);
-	tw_delivery_glance(table, 5000 * TICK);
-	assert_false(tw_table_ready(table));
-	assert_in_range(table->counters.cascaded, 1, 32);
-	tw_delivery_pass(table, 5000 * TICK);
+	assert_int_equal(tw_delivery_pass(table, 5000 * TICK), TWHEEL_NEVER);
 	assert_true(tw_table_ready(table));
 }
 
@@ -175,8 +162,7 @@ int main(void)
 		wheel_test(a_new_period_during_the_copy_wins),
 		wheel_test(timers_taken_over_from_a_stalled_reader_fire_once),
 		wheel_test(periods_taken_over_from_a_stalled_reader_fire_once),
-		wheel_test(a_glance_finds_a_lone_timer_on_its_tick),
-		wheel_test(a_glance_leaves_a_crowd_to_a_pass),
+		wheel_test(a_pass_finds_a_lone_timer_on_its_tick),
 		wheel_test(a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once),
 		wheel_test(a_past_deadline_announced_without_a_kick_queues_behind_the_due),
 		wheel_test(made_up_words_never_fire),
