@@ -38,22 +38,22 @@ enum twheel_engine {
 
 /* Zero means the default in every field. */
 struct twheel_options {
-	/* sizeof(struct twheel_options); 0 stands for the fields up to name. */
-	uint32_t size;
 	/* enum twheel_engine */
 	uint32_t engine;
 	/* These four are as in struct twheel_setup. */
-	uint64_t tick_ns;
-	uint32_t limit;
 	uint32_t flags;
+	uint64_t tick_ns;
 	const char *name;
+	uint32_t limit;
+	/* Zero (else -E2BIG). Later options take these places, so the size never changes. */
+	uint32_t reserved[17];
 };
 
 typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 
 /* Opening and closing */
 
-/* @options may be NULL. Fields that this library does not know must be zero (else -E2BIG). */
+/* @options may be NULL. */
 int twheel_open(struct twheel **wheel, const struct twheel_options *options);
 /* Use a wheel whose descriptor was inherited or passed. @fd stays the caller's to close. */
 int twheel_attach(struct twheel **wheel, int fd);
@@ -65,7 +65,7 @@ const char *twheel_open_error(int error);
 /* Poll this for reading, and then call twheel_dispatch(). It is close-on-exec. */
 int twheel_fd(const struct twheel *wheel);
 /* The engine in use: never TWHEEL_ENGINE_DEVICE_IF_PRESENT. */
-enum twheel_engine twheel_engine(const struct twheel *wheel);
+enum twheel_engine twheel_get_engine(const struct twheel *wheel);
 uint64_t twheel_now(const struct twheel *wheel);
 /* Move a manual clock on. -EOPNOTSUPP on the other engines. */
 int twheel_advance(struct twheel *wheel, uint64_t delay_ns);

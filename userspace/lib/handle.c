@@ -4,24 +4,7 @@
 
 #include "timer.h"
 
-/* The size of struct twheel_options in the first release. */
-#define FIRST_OPTIONS_SIZE (offsetof(struct twheel_options, name) + sizeof(const char *))
-
 #define CONTAINER_ADVICE "and pass the device into any container"
-
-/* Accept the options of an older or newer header than ours. */
-static int copy_options(struct twheel_options *known, const struct twheel_options *given)
-{
-	size_t size = given->size ? given->size : FIRST_OPTIONS_SIZE;
-
-	if (size < FIRST_OPTIONS_SIZE)
-		return -EINVAL;
-	for (size_t i = sizeof(*known); i < size; i++)
-		if (((const char *)given)[i])
-			return -E2BIG;
-	memcpy(known, given, min(size, sizeof(*known)));
-	return 0;
-}
 
 static bool device_is_absent(int error)
 {
@@ -37,6 +20,9 @@ static int open_engine(struct twheel *wheel, const struct twheel_options *option
 	};
 	int ret;
 
+	for (size_t i = 0; i < sizeof(options->reserved) / sizeof(*options->reserved); i++)
+		if (options->reserved[i])
+			return -E2BIG;
 	/* A name that fills the field has no NUL, and the engine refuses it. */
 	if (options->name)
 		memcpy(setup.name, options->name, strnlen(options->name, sizeof(setup.name)));
@@ -67,15 +53,12 @@ static int hand_over(struct twheel **out, struct twheel *wheel, int error)
 
 int twheel_open(struct twheel **wheel, const struct twheel_options *options)
 {
+	static const struct twheel_options defaults;
 	struct twheel *handle = calloc(1, sizeof(*handle));
-	struct twheel_options known = { 0 };
-	int ret = handle ? 0 : -ENOMEM;
 
-	if (!ret && options)
-		ret = copy_options(&known, options);
-	if (!ret)
-		ret = open_engine(handle, &known);
-	return hand_over(wheel, handle, ret);
+	if (!options)
+		options = &defaults;
+	return hand_over(wheel, handle, handle ? open_engine(handle, options) : -ENOMEM);
 }
 
 int twheel_attach(struct twheel **wheel, int fd)
@@ -123,7 +106,7 @@ const char *twheel_open_error(int error)
 	case ENAMETOOLONG:
 		return "the wheel's name must be at most 31 bytes";
 	case EINVAL:
-		return "the options have an unknown engine or flag, or a size that is too small";
+		return "the options have an unknown engine or flag";
 	default:
 		return strerror(-error);
 	}
@@ -134,7 +117,7 @@ int twheel_fd(const struct twheel *wheel)
 	return wheel->fd;
 }
 
-enum twheel_engine twheel_engine(const struct twheel *wheel)
+enum twheel_engine twheel_get_engine(const struct twheel *wheel)
 {
 	return wheel->kind;
 }

@@ -9,13 +9,13 @@ VALUE(TWHEEL_ENGINE_PROCESS, 1);
 VALUE(TWHEEL_ENGINE_MANUAL, 2);
 VALUE(TWHEEL_ENGINE_DEVICE_IF_PRESENT, 3);
 
-SIZE(twheel_options, sizeof(void *) == 4 ? 28 : 32);
-OFFSET(twheel_options, size, 0);
-OFFSET(twheel_options, engine, 4);
+SIZE(twheel_options, 88 + sizeof(void *));
+OFFSET(twheel_options, engine, 0);
+OFFSET(twheel_options, flags, 4);
 OFFSET(twheel_options, tick_ns, 8);
-OFFSET(twheel_options, limit, 16);
-OFFSET(twheel_options, flags, 20);
-OFFSET(twheel_options, name, 24);
+OFFSET(twheel_options, name, 16);
+OFFSET(twheel_options, limit, 16 + sizeof(void *));
+OFFSET(twheel_options, reserved, 20 + sizeof(void *));
 
 SIZE(twheel_timer, 32);
 VALUE(_Alignof(struct twheel_timer), 8);

@@ -25,7 +25,7 @@ static int try_open(const struct twheel_options *options)
 
 static void a_wheel_has_its_defaults_and_a_close_on_exec_descriptor(void **state)
 {
-	assert_int_equal(twheel_engine(wheel), engine);
+	assert_int_equal(twheel_get_engine(wheel), engine);
 	assert_int_equal(info().setup.tick_ns, TWHEEL_TICK_DEFAULT_NS);
 	assert_int_equal(info().setup.limit, TWHEEL_LIMIT_DEFAULT);
 	assert_int_equal(fcntl(twheel_fd(wheel), F_GETFD), FD_CLOEXEC);
@@ -79,7 +79,6 @@ static void bad_options_are_refused_with_a_reason(void **state)
 		  -ENAMETOOLONG,
 		  "name" },
 		{ { .engine = engine, .flags = 2 }, -EINVAL, "flag" },
-		{ { .engine = engine, .size = 8 }, -EINVAL, "size" },
 		{ { .engine = 99 }, -EINVAL, "engine" },
 	};
 
@@ -89,21 +88,18 @@ static void bad_options_are_refused_with_a_reason(void **state)
 	}
 }
 
-static void options_of_an_older_or_newer_size_work_unless_they_ask_for_more(void **state)
+static void options_of_a_newer_library_are_refused(void **state)
 {
-	struct {
-		struct twheel_options known;
-		uint64_t unknown;
-	} newer = { .known.engine = engine, .unknown = 1 };
+	const struct twheel_options known = { .engine = engine };
 
-	assert_int_equal(try_open(&newer.known), 0);
-	newer.known.size = sizeof(newer.known);
-	assert_int_equal(try_open(&newer.known), 0);
-	newer.known.size = sizeof(newer);
-	assert_int_equal(try_open(&newer.known), -E2BIG);
+	assert_int_equal(try_open(&known), 0);
+	for (size_t i = 0; i < COUNT_OF(known.reserved); i++) {
+		struct twheel_options newer = known;
+
+		newer.reserved[i] = 1;
+		assert_int_equal(try_open(&newer), -E2BIG);
+	}
 	assert_non_null(strstr(twheel_open_error(-E2BIG), "upgrade the library"));
-	newer.unknown = 0;
-	assert_int_equal(try_open(&newer.known), 0);
 }
 
 static void opening_fails_cleanly_with_no_descriptor_to_spare(void **state)
@@ -223,7 +219,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(closing_releases_the_descriptor),
 	cmocka_unit_test(the_options_take_effect),
 	cmocka_unit_test(bad_options_are_refused_with_a_reason),
-	cmocka_unit_test(options_of_an_older_or_newer_size_work_unless_they_ask_for_more),
+	cmocka_unit_test(options_of_a_newer_library_are_refused),
 	cmocka_unit_test(opening_fails_cleanly_with_no_descriptor_to_spare),
 	cmocka_unit_test(attaching_refuses_what_is_not_a_wheel),
 	cmocka_unit_test(an_open_wheel_can_change_only_its_name),

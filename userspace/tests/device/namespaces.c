@@ -108,16 +108,16 @@ static void mount_an_empty_dev(void)
 static void open_with_and_without_the_device(void)
 {
 	assert_int_equal(twheel_open(&wheel, NULL), 0);
-	assert_int_equal(twheel_engine(wheel), TWHEEL_ENGINE_DEVICE);
+	assert_int_equal(twheel_get_engine(wheel), TWHEEL_ENGINE_DEVICE);
 	assert_int_equal(twheel_open(&wheel, &if_present), 0);
-	assert_int_equal(twheel_engine(wheel), TWHEEL_ENGINE_DEVICE);
+	assert_int_equal(twheel_get_engine(wheel), TWHEEL_ENGINE_DEVICE);
 
 	mount_an_empty_dev();
 	assert_int_equal(twheel_open(&wheel, NULL), -ENOENT);
 	assert_non_null(strstr(twheel_open_error(-ENOENT), "modprobe twheel"));
 	assert_int_equal(twheel_open(&wheel, &if_present), 0);
 	engine = TWHEEL_ENGINE_PROCESS;
-	assert_int_equal(twheel_engine(wheel), engine);
+	assert_int_equal(twheel_get_engine(wheel), engine);
 	assert_wheel_runs_on(monotonic_ns);
 }
 
