@@ -11,6 +11,12 @@
 
 #include "area.h"
 
+/* Every wheel starts with one page, and each vmap() leaves vmalloc some purging to do. */
+static void *map_pages(struct page **pages, unsigned int count)
+{
+	return count == 1 ? page_address(pages[0]) : vmap(pages, count, VM_MAP, PAGE_KERNEL);
+}
+
 /* Make a second view of @area, of at least @size bytes. Drop one of the two. */
 int tw_area_extend(const struct tw_area *area, size_t size, struct tw_area *extended)
 {
@@ -34,7 +40,7 @@ int tw_area_extend(const struct tw_area *area, size_t size, struct tw_area *exte
 		cond_resched();
 	}
 	if (view.count == count)
-		view.base = vmap(view.pages, count, VM_MAP, PAGE_KERNEL);
+		view.base = map_pages(view.pages, count);
 	if (!view.base) {
 		tw_area_drop(&view, area);
 		return -ENOMEM;
@@ -48,7 +54,8 @@ void tw_area_drop(struct tw_area *view, const struct tw_area *kept)
 {
 	if (view->pages == kept->pages)
 		return;
-	vunmap(view->base);
+	if (view->count > 1)
+		vunmap(view->base);
 	for (unsigned int i = kept->count; i < view->count; i++) {
 		put_page(view->pages[i]);
 		cond_resched();
