@@ -18,6 +18,7 @@
 #define IDLE_NS		(20 * SEC)
 #define WINDOW_NS	(1 * SEC)
 #define WINDOW_REQUESTS 50
+#define REST_NS		(100 * MSEC)
 
 struct connection {
 	struct source socket;
@@ -34,6 +35,7 @@ static struct sockaddr_in address;
 static bool use_timerfd;
 /* Freed after the turn, since epoll may have reported events for them. */
 static _Thread_local struct connection *closed;
+static _Thread_local struct timer listener_rest;
 
 static void hang_up(void *owner)
 {
@@ -137,6 +139,11 @@ static void on_data(struct source *source)
 		hang_up(connection);
 }
 
+static void on_rested(void *listener)
+{
+	worker_watch(listener, EPOLL_CTL_MOD, EPOLLIN);
+}
+
 static void on_listener(struct source *listener)
 {
 	struct connection *connection = calloc(1, sizeof(*connection));
@@ -144,6 +151,11 @@ static void on_listener(struct source *listener)
 	int timers = 0;
 
 	if (fd < 0) {
+		/* Out of descriptors, say. The listener stays readable, so rest it. */
+		if (errno != EAGAIN) {
+			worker_watch(listener, EPOLL_CTL_MOD, 0);
+			timer_start(&listener_rest, REST_NS);
+		}
 		free(connection);
 		return;
 	}
@@ -168,6 +180,8 @@ static void *work(void *unused)
 	struct source listener = { .fd = listen_on(address), .ready = on_listener };
 
 	worker_init(use_timerfd);
+	if (!timer_init(&listener_rest, TWHEEL_PRIORITY_LOW, on_rested, &listener))
+		errx(1, "no room for a timer");
 	worker_watch(&listener, EPOLL_CTL_ADD, EPOLLIN);
 	for (;;) {
 		worker_turn();

@@ -10,6 +10,7 @@
 
 static struct twheel *wheel;
 static uint64_t timeout_ns;
+static int epoll, listener;
 
 /* Starts the timer or moves it. Moving it later is one atomic instruction. */
 static void note_activity(int fd)
@@ -19,16 +20,24 @@ static void note_activity(int fd)
 
 static void on_idle(void *context, const struct twheel_expiry *expiry)
 {
-	close((int)expiry->id);
+	if ((int)expiry->id == listener)
+		watch(epoll, listener, listener);
+	else
+		close((int)expiry->id);
 }
 
-static void on_connection(int epoll, int listener)
+static void on_connection(void)
 {
 	int fd;
 
 	while ((fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK)) >= 0) {
 		watch(epoll, fd, fd);
 		note_activity(fd);
+	}
+	/* Out of descriptors, say. The listener stays readable, so rest it. */
+	if (errno != EAGAIN) {
+		must(epoll_ctl(epoll, EPOLL_CTL_DEL, listener, NULL), "epoll_ctl");
+		check(twheel_insert_after(wheel, listener, 100 * MSEC), "twheel_insert_after");
 	}
 }
 
@@ -48,8 +57,6 @@ static void on_data(int fd)
 
 int main(int argc, char **argv)
 {
-	int epoll, listener;
-
 	if (argc != 3)
 		errx(2, "usage: idle-server PORT TIMEOUT-MS");
 	timeout_ns = parse_number(argv[2], 86400000, "the timeout") * MSEC;
@@ -70,7 +77,7 @@ int main(int argc, char **argv)
 			if (fd == twheel_fd(wheel))
 				timers_due = true;
 			else if (fd == listener)
-				on_connection(epoll, listener);
+				on_connection();
 			else
 				on_data(fd);
 		}
