@@ -3,12 +3,14 @@
  * libtwheel: any number of timers behind one descriptor. See libtwheel(3).
  *
  * Errors are negative errno values. Times are nanoseconds on the wheel's clock.
- * Any thread may make any call at any time, except for twheel_close().
+ * Any thread may make any call at any time, except those that begin or end the life
+ * of a wheel or a timer object.
  * <linux/twheel.h> describes ids, records, requests and results.
  *
  * After fork() both processes may use raw ids on the device. Only one of them may
  * go on with a process or manual engine, or with allocated ids and timer objects;
- * the other may only close it. After changing time namespace, attach again.
+ * the other may only close it. The child may do neither if another thread was in
+ * the library. After changing time namespace, attach again.
  */
 #ifndef TWHEEL_H
 #define TWHEEL_H
@@ -75,8 +77,9 @@ int twheel_advance(struct twheel *wheel, uint64_t delay_ns);
  * 1 if it replaced a timer, which is then never delivered, and 0 if it did not.
  *
  * A timer fires on the first tick at or after its deadline: a deadline of 0 is due
- * at once, and a delay of 0 waits for the next tick. An insert whose system call is
- * refused (a closed descriptor, seccomp) may leave the timer armed.
+ * at once, and a delay of 0 may wait for the next tick. "Cannot fail", below, leaves
+ * out a refused system call (a closed descriptor, seccomp), after which the timer
+ * may be armed.
  */
 
 int twheel_insert(struct twheel *wheel, uint64_t id, uint64_t deadline_ns);
@@ -154,8 +157,13 @@ int twheel_id_take(struct twheel *wheel, uint64_t id);
 int twheel_id_free(struct twheel *wheel, uint64_t id);
 
 /*
- * Timer objects. Embed one, and do not move or copy it between init and destroy.
- * One that is zeroed or destroyed cannot be started, and has nothing to stop.
+ * Timer objects. Embed one. Between init and destroy, do not move, copy, free or
+ * initialise it again, even if it has fired or been stopped. One that is zeroed or
+ * destroyed cannot be started, and has nothing to stop.
+ *
+ * As with a mutex, no other thread may be using an object while it is initialised
+ * or destroyed. Its own callback may be: a destroy waits for that. So either the
+ * callback destroys the object or another thread does, and never both.
  */
 
 struct twheel_timer {
@@ -197,10 +205,10 @@ int twheel_timer_start_every(struct twheel_timer *timer, uint64_t period_ns);
 int twheel_timer_arm(struct twheel_timer *timer, const struct twheel_request *request,
 		     struct twheel_result *previous);
 
-/* 1 if it was armed, and that arming makes no further call; else 0. Never waits. */
+/* As twheel_cancel(), so one call of a periodic timer may be under way. Never waits. */
 int twheel_timer_stop(struct twheel_timer *timer);
-/* Whether a call has begun and not returned. After a stop, 0 means that none will. */
-int twheel_timer_running(const struct twheel_timer *timer);
+/* Whether it is armed or being called. After 0 there is no call until the next start. */
+int twheel_timer_active(const struct twheel_timer *timer);
 /*
  * Stop it, wait for its callback to return, and undo any restart by that. It does
  * not wait for the calling thread. -EDEADLK if that callback is waiting for ours.
@@ -213,8 +221,8 @@ int twheel_timer_stop_wait(struct twheel_timer *timer);
 int twheel_timeout_begin(struct twheel *wheel, struct twheel_timer *timer,
 			 twheel_callback *callback, uint64_t delay_ns);
 /*
- * Destroy the timer. 1: the operation won, and the callback is never called.
- * 0: the callback won and has returned, or the timeout had been ended before.
+ * Destroy the timer, whoever wins. 1: the operation won, and the callback is never
+ * called. 0: the callback won and has returned, or the timeout had been ended before.
  */
 int twheel_timeout_end(struct twheel_timer *timer);
 
@@ -245,7 +253,7 @@ struct twheel_backoff {
 	uint32_t jitter_percent;
 	/* Delays given so far. Zero it after a success. */
 	uint32_t attempts;
-	/* Set it to make the jitter repeat. */
+	/* The jitter's state, which each call changes. Set it to make the jitter repeat. */
 	uint64_t seed;
 };
 

@@ -32,6 +32,8 @@ struct tw_waiter {
 	/* NULL, and off the list, once that has ended. */
 	struct tw_call *call;
 	pthread_t thread;
+	/* Not in the handle, where a forked child's close would wait for this thread. */
+	pthread_cond_t call_ended;
 	int stopped;
 };
 
@@ -116,7 +118,7 @@ static void release_waiters(struct twheel *wheel, const struct tw_call *call)
 			waiter->stopped = twheel_cancel(wheel, tw_timer_id(call->timer));
 		waiter->call = NULL;
 		*link = waiter->next;
-		pthread_cond_broadcast(&ids->call_ended);
+		pthread_cond_signal(&waiter->call_ended);
 	}
 }
 
@@ -193,12 +195,14 @@ static int wait_for(struct tw_ids *ids, struct tw_call *call)
 	struct tw_waiter waiter = { .next = ids->waiters, .call = call, .thread = pthread_self() };
 	int cancel_state;
 
+	pthread_cond_init(&waiter.call_ended, NULL);
 	ids->waiters = &waiter;
 	/* A cancelled thread would leave its stack on the list. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (waiter.call)
-		pthread_cond_wait(&ids->call_ended, &ids->lock);
+		pthread_cond_wait(&waiter.call_ended, &ids->lock);
 	pthread_setcancelstate(cancel_state, NULL);
+	pthread_cond_destroy(&waiter.call_ended);
 	return waiter.stopped;
 }
 

@@ -57,34 +57,25 @@ static noinline int deliver_tagged(struct twheel *wheel, const struct twheel_exp
 	return calls;
 }
 
-static __always_inline int deliver_each(struct twheel *wheel, const struct twheel_expiry *records,
-					int count, twheel_handler *handler, void *context,
-					bool objects)
+static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
+		   twheel_handler *handler, void *context)
 {
+	const struct twheel_expiry *end = records + count;
 	u64 *words = wheel->words;
 	int delivered = 0;
 
-	/* Each is claimed only in its turn, so that an earlier handler can still cancel it. */
-	for (int i = 0; i < count; i++) {
-		if (objects && TWHEEL_ID_TAG(records[i].id) == TWHEEL_TIMER_TAG) {
-			delivered += deliver_tagged(wheel, &records[i], handler, context);
-		} else if (tw_claim(words, &records[i])) {
-			handler(context, &records[i]);
+	if (!handler)
+		handler = ignore;
+	/* Each is looked at only in its turn: an earlier handler may cancel it, or adopt it. */
+	for (const struct twheel_expiry *record = records; record < end; record++) {
+		if (unlikely(TWHEEL_ID_TAG(record->id) == TWHEEL_TIMER_TAG) && tw_ids_of(wheel)) {
+			delivered += deliver_tagged(wheel, record, handler, context);
+		} else if (tw_claim(words, record)) {
+			handler(context, record);
 			delivered++;
 		}
 	}
 	return delivered;
-}
-
-/* The records have been read, so an object that one is for is already known. */
-static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
-		   twheel_handler *handler, void *context)
-{
-	if (!handler)
-		handler = ignore;
-	if (tw_ids_of(wheel))
-		return deliver_each(wheel, records, count, handler, context, true);
-	return deliver_each(wheel, records, count, handler, context, false);
 }
 
 int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,

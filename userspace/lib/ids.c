@@ -20,7 +20,6 @@ struct tw_ids *tw_ids_lock(struct twheel *wheel)
 		if (!made)
 			return NULL;
 		pthread_mutex_init(&made->lock, NULL);
-		pthread_cond_init(&made->call_ended, NULL);
 		if (__atomic_compare_exchange_n(&wheel->ids, &ids, made, false, __ATOMIC_SEQ_CST,
 						__ATOMIC_SEQ_CST))
 			ids = made;
@@ -37,7 +36,6 @@ void tw_ids_destroy(struct tw_ids *ids)
 		free(ids->full[level]);
 	free(ids->tags);
 	free(ids->timers);
-	pthread_cond_destroy(&ids->call_ended);
 	pthread_mutex_destroy(&ids->lock);
 	free(ids);
 }

@@ -22,11 +22,10 @@ struct tw_ids {
 	u8 *tags;
 	struct tw_timer **timers;
 
-	/* These are callback.c's. No list is much longer than there are threads. */
+	/* These are callback.c's. Only threads that meet on one timer lengthen them. */
 	struct tw_call *calls;
 	struct tw_waiter *waiters;
 	struct tw_carry *carries;
-	pthread_cond_t call_ended;
 };
 
 static inline struct tw_ids *tw_ids_of(struct twheel *wheel)

@@ -30,11 +30,15 @@ static void set_timerfd(int fd, u64 alarm_ns)
 static void set_eventfd(int fd, u64 alarm_ns)
 {
 	eventfd_t discarded;
+	int cancel_state;
 
+	/* A thread cancelled here would keep the lock. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	if (alarm_ns == AT_ONCE)
 		eventfd_write(fd, 1);
 	else
 		eventfd_read(fd, &discarded);
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void run_pass(struct twheel *wheel, bool after_read)

@@ -166,16 +166,19 @@ static struct twheel *lock_timer(const struct twheel_timer *timer)
 	return NULL;
 }
 
-int twheel_timer_running(const struct twheel_timer *timer)
+/* A callback restarts its timer before its call is unlisted, so we see one or the other. */
+int twheel_timer_active(const struct twheel_timer *object)
 {
-	struct twheel *wheel = lock_timer(timer);
-	bool running;
+	const struct tw_timer *timer = (const struct tw_timer *)object;
+	struct twheel *wheel = lock_timer(object);
+	bool active;
 
 	if (!wheel)
 		return 0;
-	running = tw_callback_running(wheel->ids, (const struct tw_timer *)timer);
+	active = tw_callback_running(wheel->ids, timer) ||
+		 tw_word_holds(READ_ONCE(wheel->words[timer->index]), tw_timer_id(timer));
 	tw_ids_unlock(wheel->ids);
-	return running;
+	return active;
 }
 
 int twheel_timer_stop_wait(struct twheel_timer *timer)
@@ -230,7 +233,11 @@ int twheel_timeout_begin(struct twheel *wheel, struct twheel_timer *timer,
 {
 	int ret = twheel_timer_init(wheel, timer, callback);
 
-	return ret ? ret : twheel_timer_start_after(timer, delay_ns);
+	if (!ret)
+		ret = twheel_timer_start_after(timer, delay_ns);
+	if (ret < 0)
+		twheel_timer_destroy(timer);
+	return ret;
 }
 
 int twheel_timeout_end(struct twheel_timer *timer)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Timer objects, with several threads dispatching and others stopping and freeing. */
+#include <sys/wait.h>
+
 #include "fixture.h"
 
 #define DISPATCHERS 3
@@ -57,14 +59,69 @@ static void stop_wait_outlasts_the_callback_and_undoes_its_restart(void **state)
 	twheel_timer_start_every(&probe->timer, MSEC);
 	await_call(probe);
 	assert_int_equal(twheel_timer_stop(&probe->timer), 1);
-	assert_int_equal(twheel_timer_running(&probe->timer), 1);
+	assert_int_equal(twheel_timer_active(&probe->timer), 1);
 	released = true;
 	assert_int_equal(twheel_timer_stop_wait(&probe->timer), 1);
 	assert_int_equal(probe->result, 1);
-	assert_int_equal(twheel_timer_running(&probe->timer), 0);
+	assert_int_equal(twheel_timer_active(&probe->timer), 0);
 	assert_int_equal(twheel_peek(wheel, twheel_timer_id(&probe->timer), NULL), 0);
 	free_probe(probe);
 	join_dispatchers();
+}
+
+static void *stop_and_wait(void *probe)
+{
+	twheel_timer_stop_wait(&((struct probe *)probe)->timer);
+	return NULL;
+}
+
+static void a_forked_child_does_not_wait_for_its_parents_waiters(void **state)
+{
+	struct probe *probe = new_probe(linger_and_restart);
+	pthread_t waiter;
+	int status;
+	pid_t child;
+
+	start_dispatchers();
+	twheel_timer_start(&probe->timer, 0);
+	await_call(probe);
+	twheel_timer_start_after(&probe->timer, FAR);
+	assert_int_equal(pthread_create(&waiter, NULL, stop_and_wait, probe), 0);
+	/* The waiter stops the timer under the lock, and drops that only to wait. */
+	while (twheel_peek(wheel, twheel_timer_id(&probe->timer), NULL))
+		sleep_ns(MSEC);
+	assert_int_equal(twheel_timer_active(&probe->timer), 1);
+	child = fork();
+	if (!child) {
+		alarm(20);
+		twheel_close(wheel);
+		_exit(0);
+	}
+	waitpid(child, &status, 0);
+	released = true;
+	pthread_join(waiter, NULL);
+	free_probe(probe);
+	join_dispatchers();
+	assert_int_equal(status, 0);
+}
+
+static void *insert_while_cancelled(void *returned)
+{
+	pthread_cancel(pthread_self());
+	*(bool *)returned = !twheel_insert(wheel, 0, 0);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+	return NULL;
+}
+
+static void a_cancelled_thread_does_not_stop_inside_an_insert(void **state)
+{
+	bool returned = false;
+	pthread_t thread;
+
+	assert_int_equal(pthread_create(&thread, NULL, insert_while_cancelled, &returned), 0);
+	pthread_join(thread, NULL);
+	assert_true(returned);
+	assert_int_equal(dispatch(), 1);
 }
 
 static void wait_for_other(struct probe *probe)
@@ -177,6 +234,8 @@ int run_thread_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(stop_wait_outlasts_the_callback_and_undoes_its_restart),
+		TEST(a_forked_child_does_not_wait_for_its_parents_waiters),
+		TEST(a_cancelled_thread_does_not_stop_inside_an_insert),
 		TEST(callbacks_waiting_on_each_other_do_not_deadlock),
 		TEST(a_periodic_timer_never_overlaps_and_may_be_freed),
 		TEST(exactly_one_of_completion_and_timeout_wins),

@@ -115,7 +115,7 @@ static void bad_arguments_and_dead_timers_are_refused(void **state)
 	assert_int_equal(twheel_timer_start_every(&timer, 1), -EINVAL);
 	assert_int_equal(twheel_timer_id(&timer), UINT64_MAX);
 	assert_int_equal(twheel_timer_stop(&timer), 0);
-	assert_int_equal(twheel_timer_running(&timer), 0);
+	assert_int_equal(twheel_timer_active(&timer), 0);
 	assert_int_equal(twheel_timer_stop_wait(&timer), 0);
 	assert_int_equal(twheel_timer_destroy(&timer), 0);
 }
@@ -171,7 +171,7 @@ static void restart_and_dispatch(struct probe *probe)
 {
 	twheel_timer_start(&probe->timer, 0);
 	assert_int_equal(dispatch(), 0);
-	assert_int_equal(twheel_timer_running(&probe->timer), 1);
+	assert_int_equal(twheel_timer_active(&probe->timer), 1);
 }
 
 static void a_timer_that_keeps_coming_due_cannot_hold_a_dispatch(void **state)
@@ -185,6 +185,47 @@ static void a_timer_that_keeps_coming_due_cannot_hold_a_dispatch(void **state)
 	assert_int_equal(dispatch(), 1);
 	assert_int_equal(dispatch(), 0);
 	free_probe(probe);
+}
+
+static void restart_later(struct probe *probe)
+{
+	twheel_timer_start_after(&probe->timer, FAR);
+}
+
+static void a_timer_is_active_until_no_call_can_come(void **state)
+{
+	struct probe *probe = new_probe(restart_later);
+
+	assert_int_equal(twheel_timer_active(&probe->timer), 0);
+	twheel_timer_start(&probe->timer, 0);
+	assert_int_equal(dispatch(), 1);
+	assert_int_equal(twheel_timer_active(&probe->timer), 1);
+	twheel_timer_start(&probe->timer, 0);
+	read_record();
+	assert_int_equal(twheel_timer_active(&probe->timer), 1);
+	assert_int_equal(twheel_timer_stop(&probe->timer), 1);
+	assert_int_equal(twheel_timer_active(&probe->timer), 0);
+	free_probe(probe);
+}
+
+static void adopt_heir(void *context, const struct twheel_expiry *expiry)
+{
+	struct probe *heir = context;
+
+	assert_int_equal(expiry->id, 0);
+	assert_int_equal(twheel_timer_adopt(wheel, &heir->timer, on_probe,
+					    TWHEEL_ID(1, TWHEEL_TIMER_TAG)),
+			 0);
+}
+
+static void a_handler_may_adopt_the_first_object_from_its_own_batch(void **state)
+{
+	struct probe heir = { 0 };
+
+	twheel_insert(wheel, 0, 0);
+	twheel_insert(wheel, TWHEEL_ID(1, TWHEEL_TIMER_TAG), 0);
+	assert_int_equal(twheel_dispatch(wheel, adopt_heir, &heir), 2);
+	assert_int_equal(heir.calls, 1);
 }
 
 static void overrun_twice(struct probe *probe)
@@ -328,6 +369,8 @@ int run_timer_tests(void)
 		TEST(a_callback_may_stop_move_or_free_one_in_its_batch),
 		TEST(a_callback_may_free_its_own_periodic_timer),
 		TEST(a_timer_that_keeps_coming_due_cannot_hold_a_dispatch),
+		TEST(a_timer_is_active_until_no_call_can_come),
+		TEST(a_handler_may_adopt_the_first_object_from_its_own_batch),
 		TEST(periods_that_come_during_the_callback_are_all_counted),
 		TEST(freeing_a_timer_drops_the_periods_that_wait_for_it),
 		TEST(objects_have_priority_and_slack),
@@ -366,9 +409,26 @@ static void a_successor_adopts_an_objects_timer(void **state)
 	assert_int_equal(found.priority, TWHEEL_PRIORITY_HIGH);
 }
 
+static void a_timeout_that_cannot_start_leaves_nothing_to_end(void **state)
+{
+	int saved = dup(twheel_fd(wheel));
+	struct twheel_timer timer;
+
+	assert_int_equal(twheel_reserve(wheel, 1), 0);
+	close(twheel_fd(wheel));
+	assert_int_equal(twheel_timeout_begin(wheel, &timer, on_probe, FAR), -EBADF);
+	assert_null(twheel_timer_wheel(&timer));
+	dup2(saved, twheel_fd(wheel));
+	close(saved);
+	assert_int_equal(twheel_cancel_all(wheel), 0);
+}
+
 int run_restart_tests(void)
 {
-	const struct CMUnitTest tests[] = { TEST(a_successor_adopts_an_objects_timer) };
+	const struct CMUnitTest tests[] = {
+		TEST(a_successor_adopts_an_objects_timer),
+		TEST(a_timeout_that_cannot_start_leaves_nothing_to_end),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
