@@ -26,7 +26,7 @@
 
 enum pass_cause {
 	PASS_CALL,
-	PASS_READ,
+	PASS_SIGNAL_AGAIN,
 	PASS_INTERRUPT,
 	PASS_DEFERRED,
 };
@@ -38,6 +38,8 @@ static DEFINE_PER_CPU(u64, rested_at_ns);
 static LLIST_HEAD(deferred_wheels);
 static void run_deferred_passes(struct work_struct *work);
 static DECLARE_WORK(deferred_work, run_deferred_passes);
+/* Unbound, so that one busy CPU cannot hold up the wheels of all. */
+static struct workqueue_struct *deferred_queue;
 
 /* The only place that starts the hrtimer. It never sets a time in the past. */
 static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
@@ -68,12 +70,14 @@ static void defer_pass(struct tw_instance *instance)
 {
 	lockdep_assert_held(&instance->lock);
 	WRITE_ONCE(instance->pass_deferred, true);
+	/* A busy loop is a waiter too, and may outrank the work item. */
+	WRITE_ONCE(instance->table.map->ready, 1);
 	if (instance->closed || instance->listed)
 		return;
 	instance->listed = true;
 	kref_get(&instance->ref);
 	if (llist_add(&instance->deferred, &deferred_wheels))
-		schedule_work(&deferred_work);
+		queue_work(deferred_queue, &deferred_work);
 }
 
 /* Account for a pass that began at @start_ns. Return: how long to rest now. */
@@ -95,8 +99,7 @@ static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 st
 	u64 now_ns, next_ns;
 
 	spin_lock_irqsave(&instance->lock, flags);
-	/* A reader has used up the last signal, which may have reached it alone. */
-	signalled = tw_table_ready(table) && cause != PASS_READ;
+	signalled = tw_table_ready(table) && cause != PASS_SIGNAL_AGAIN;
 	WRITE_ONCE(instance->pass_deferred, false);
 	if (cause == PASS_DEFERRED)
 		instance->listed = false;
@@ -126,9 +129,10 @@ bool tw_alarm_pass(struct tw_instance *instance)
 	return run_pass(instance, PASS_CALL, 0);
 }
 
-void tw_alarm_pass_after_read(struct tw_instance *instance)
+/* The last signal may have reached one waiter alone, who has used it up or has gone. */
+void tw_alarm_signal_again(struct tw_instance *instance)
 {
-	run_pass(instance, PASS_READ, 0);
+	run_pass(instance, PASS_SIGNAL_AGAIN, 0);
 }
 
 static void run_deferred_passes(struct work_struct *work)
@@ -188,8 +192,14 @@ void tw_alarm_stop(struct tw_instance *instance)
 	hrtimer_cancel(&instance->alarm);
 }
 
-/* Every wheel has been stopped, so the list only shrinks. */
-void tw_alarm_exit(void)
+int __init tw_alarm_module_init(void)
 {
-	flush_work(&deferred_work);
+	deferred_queue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	return deferred_queue ? 0 : -ENOMEM;
+}
+
+/* Every wheel has been stopped, so the list only shrinks. */
+void tw_alarm_module_exit(void)
+{
+	destroy_workqueue(deferred_queue);
 }

@@ -83,12 +83,13 @@ static inline bool tw_instance_frozen(const struct tw_instance *instance)
 	return instance->map_area.base;
 }
 
-/* alarm.c: the passes take the lock themselves. Stop and exit may sleep. */
-void tw_alarm_init(struct tw_instance *instance);
+/* alarm.c: the passes take the lock themselves. The first three may sleep. */
+int tw_alarm_module_init(void);
+void tw_alarm_module_exit(void);
 void tw_alarm_stop(struct tw_instance *instance);
-void tw_alarm_exit(void);
+void tw_alarm_init(struct tw_instance *instance);
 bool tw_alarm_pass(struct tw_instance *instance);
-void tw_alarm_pass_after_read(struct tw_instance *instance);
+void tw_alarm_signal_again(struct tw_instance *instance);
 
 /* Whether a blocked reader should look. Needs no lock. */
 static inline bool tw_alarm_rang(const struct tw_instance *instance)

@@ -171,6 +171,8 @@ static noinline int ioctl_sweep(struct tw_instance *instance, enum tw_sweep_job 
 	ret = tw_instance_sweep(instance, &sweep);
 	if (ret)
 		return ret;
+	if (job == TW_SWEEP_REDELIVER)
+		tw_alarm_signal_again(instance);
 	report.armed = sweep.armed;
 	report.fired = sweep.fired;
 	return copy_to_user(user, &report, sizeof(report)) ? -EFAULT : 0;

@@ -30,6 +30,13 @@ static int tw_open(struct inode *inode, struct file *file)
 	return stream_open(inode, file);
 }
 
+/* Runs for each descriptor that is closed, also by a waiter that dies. */
+static int tw_flush(struct file *file, fl_owner_t owner)
+{
+	tw_alarm_signal_again(file->private_data);
+	return 0;
+}
+
 static int tw_release(struct inode *inode, struct file *file)
 {
 	tw_instance_close(file->private_data);
@@ -39,6 +46,7 @@ static int tw_release(struct inode *inode, struct file *file)
 static const struct file_operations tw_operations = {
 	.owner = THIS_MODULE,
 	.open = tw_open,
+	.flush = tw_flush,
 	.release = tw_release,
 	.read_iter = tw_read_iter,
 	.poll = tw_poll,
@@ -57,13 +65,22 @@ static struct miscdevice tw_device = {
 /* The device comes last: once it can be opened, there is no going back. */
 static int __init tw_init(void)
 {
-	int ret = tw_netlink_register();
+	int ret = tw_alarm_module_init();
 
 	if (ret)
 		return ret;
+	ret = tw_netlink_register();
+	if (ret)
+		goto exit_alarm;
 	ret = misc_register(&tw_device);
 	if (ret)
-		tw_netlink_unregister();
+		goto unregister_netlink;
+	return 0;
+
+unregister_netlink:
+	tw_netlink_unregister();
+exit_alarm:
+	tw_alarm_module_exit();
 	return ret;
 }
 module_init(tw_init);
@@ -71,8 +88,8 @@ module_init(tw_init);
 static void __exit tw_exit(void)
 {
 	misc_deregister(&tw_device);
-	tw_alarm_exit();
 	tw_netlink_unregister();
+	tw_alarm_module_exit();
 }
 module_exit(tw_exit);
 

@@ -38,13 +38,19 @@ static int grow_table(struct tw_instance *instance, u32 capacity)
 	return ret;
 }
 
+/* Needs either lock. */
+static bool is_reserved(const struct tw_instance *instance, u32 count)
+{
+	return count <= instance->table.capacity && tw_instance_frozen(instance);
+}
+
 static int reserve(struct tw_instance *instance, u32 count)
 {
 	struct tw_table *table = &instance->table;
 
 	if (count > table->setup.limit)
 		return -ERANGE;
-	if (count <= table->capacity && tw_instance_frozen(instance))
+	if (is_reserved(instance, count))
 		return 0;
 	return grow_table(instance, tw_table_next_capacity(table, count));
 }
@@ -52,8 +58,16 @@ static int reserve(struct tw_instance *instance, u32 count)
 /* Give memory to the indexes below @count, and freeze the settings. */
 int tw_memory_reserve(struct tw_instance *instance, u32 count)
 {
-	int ret = mutex_lock_killable(&instance->setup_lock);
+	bool reserved;
+	int ret;
 
+	/* mmap() holds mmap_lock, so it should not wait for another caller's growth. */
+	spin_lock_irq(&instance->lock);
+	reserved = is_reserved(instance, count);
+	spin_unlock_irq(&instance->lock);
+	if (reserved)
+		return 0;
+	ret = mutex_lock_killable(&instance->setup_lock);
 	if (ret)
 		return ret;
 	ret = reserve(instance, count);

@@ -47,7 +47,7 @@ static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 			break;
 	}
 	spin_unlock_irq(&instance->lock);
-	tw_alarm_pass_after_read(instance);
+	tw_alarm_signal_again(instance);
 
 	return faulted && !done ? -EFAULT : done * RECORD_SIZE;
 }

@@ -13,7 +13,9 @@
  *
  * Every struct has one layout for 32-bit and 64-bit callers. Unknown flags and
  * non-zero reserved fields are refused with EINVAL, and unknown commands with
- * ENOTTY. An ioctl returns 0 on success. A refused call changes nothing.
+ * ENOTTY. An ioctl returns 0 on success. A refused call changes no timer and no
+ * setting, unless its buffers are unmapped while it runs; it may have written to
+ * its output. ENOMEM stands for any limit that the kernel puts on pinned memory.
  */
 #ifndef _UAPI_LINUX_TWHEEL_H
 #define _UAPI_LINUX_TWHEEL_H
@@ -110,10 +112,14 @@ enum twheel_missed {
  * with EAGAIN if non-blocking. It fails with EINVAL if the buffer cannot hold
  * one record, and loses nothing on EFAULT or EINTR. It may write to the buffer
  * beyond the length that it returns. A read that leaves records behind wakes
- * the waiters again.
+ * the waiters again. One that has found none yet first works through any stale
+ * timers that are due, even if non-blocking.
  *
  * Once the descriptor has been reported readable, the wheel sleeps until it is
- * next read or polled. So answer every edge-triggered event with a read.
+ * next read or polled. So answer every edge-triggered or exclusive event with a
+ * read. A waiter that is stopped before it does keeps the event from the others,
+ * until a read, TWHEEL_IOC_REDELIVER, or the close of any of the wheel's
+ * descriptors, as by its death, signals again.
  */
 struct twheel_expiry {
 	__u64 id;
@@ -316,7 +322,7 @@ struct twheel_sweep {
  * @cascaded: times that the kernel looked at a timer in a slot above level 0
  * @interrupts: runs of the hrtimer
  * @kicks: TWHEEL_IOC_KICK calls
- * @wakeups: times that the waiters were signalled
+ * @wakeups: times that the waiters were told of a record
  * @lateness_sum_us: the sum of what @lateness counts
  * @lateness: records by whole microseconds from deadline to read. Bucket n
  *	takes what is under 2^n and fits no earlier one; the last takes the rest.
@@ -378,7 +384,11 @@ struct twheel_stats {
  */
 #define TWHEEL_IOC_REDELIVER _IOWR(TWHEEL_IOC_TYPE, 0x09, struct twheel_sweep)
 #define TWHEEL_IOC_STATS     _IOR(TWHEEL_IOC_TYPE, 0x0a, struct twheel_stats)
-/* "Claiming" below, without the mapping. ESTALE means: drop the record. */
+/*
+ * "Claiming" below, without the mapping. ESTALE means: drop the record. What no
+ * read can have given is refused: an index beyond the capacity with ERANGE, and a
+ * token that is idle or armed with EINVAL.
+ */
 #define TWHEEL_IOC_CLAIM _IOW(TWHEEL_IOC_TYPE, 0x0b, struct twheel_expiry)
 
 /*
@@ -398,7 +408,7 @@ struct twheel_stats {
  *
  * The time is the deadline in microseconds after the epoch, rounded up; all
  * ones means never. In a periodic timer's word it is a serial number instead.
- * An idle word is 0.
+ * An idle word is 0. Priority 3 is reserved, and such a timer need not fire.
  *
  * Inserting. Compare-exchange the word with a TWHEEL_ARMED one. If the old word
  * is armed, filed, of the same priority and no later, keep the filed bit, and
@@ -443,8 +453,9 @@ struct twheel_stats {
  * @wake: the earliest time, in a word's units, that the kernel will meet
  *	without a kick; 0 if it waits for a read instead. The kernel writes it.
  * @head: the next position that the kernel will take. The kernel writes it.
- * @ready: 1 from when a record is due until a read or poll finds none, else 0.
- *	A busy loop may load it in place of a poll. The kernel writes it.
+ * @ready: not 0 when a read is worth making: a record is due, or the kernel has
+ *	put off finding out. A busy loop may load it in place of a poll. The
+ *	kernel writes it.
  * @reserved1: left alone; keeps @tail off the kernel's cache line
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone
@@ -469,9 +480,9 @@ struct twheel_map {
  *
  * CAP_SYS_PTRACE in the initial user namespace shows every wheel. Otherwise a
  * wheel is shown only if it was opened with the requester's effective uid, from
- * the requester's pid namespace or one below. The credentials that opened the
- * socket must qualify as well as those of the process that uses it. A hidden
- * wheel is treated as absent. Network namespaces make no difference.
+ * the requester's pid namespace or one below; a later kernel may hide more. The
+ * credentials that opened the socket must have that capability or uid too. A
+ * hidden wheel is treated as absent. Network namespaces make no difference.
  */
 #define TWHEEL_GENL_NAME    "twheel"
 #define TWHEEL_GENL_VERSION 1
@@ -524,7 +535,8 @@ enum twheel_command {
  * @TWHEEL_A_LATENESS: array of u64; likewise
  * @TWHEEL_A_NOW_NS: u64; the wheel's clock when this reply's timers were read
  * @TWHEEL_A_TIMER: struct twheel_lookup, aligned to 4 bytes only; a timer's id,
- *	and its result from TWHEEL_IOC_QUERY without TWHEEL_RESULT_APPLIED
+ *	and its result from TWHEEL_IOC_QUERY without TWHEEL_RESULT_APPLIED.
+ *	Accept a longer payload, here and in the arrays.
  */
 enum twheel_attribute {
 	TWHEEL_A_UNSPEC = 0,

@@ -42,7 +42,7 @@ static bool take_entry(uint64_t position, uint64_t index)
 /* Waits by loads alone, since a poll or a read would run a pass. */
 static void await_ready(void)
 {
-	for (int waited_ms = 0; !map->ready; waited_ms++) {
+	for (int waited_ms = 0; !map->ready || map->wake; waited_ms++) {
 		assert_true(waited_ms < PATIENCE_MS);
 		sleep_ns(MSEC);
 	}

@@ -3,8 +3,10 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <liburing.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
 
 #include "fixture.h"
 
@@ -20,15 +22,27 @@ static void *read_one(void *unused)
 	return (void *)((uintptr_t)1 << record.id);
 }
 
-static void *wait_exclusively_and_read_one(void *unused)
+static int watch_exclusively(void)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET | EPOLLEXCLUSIVE };
 	int epoll = epoll_create1(EPOLL_CLOEXEC);
-	void *bit = NULL;
 
 	epoll_ctl(epoll, EPOLL_CTL_ADD, twheel_fd(wheel), &event);
-	if (epoll_wait(epoll, &event, 1, PATIENCE_MS) == 1)
-		bit = read_one(NULL);
+	return epoll;
+}
+
+static bool gets_event(int epoll)
+{
+	struct epoll_event event;
+
+	return epoll_wait(epoll, &event, 1, PATIENCE_MS) == 1;
+}
+
+static void *wait_exclusively_and_read_one(void *unused)
+{
+	int epoll = watch_exclusively();
+	void *bit = gets_event(epoll) ? read_one(NULL) : NULL;
+
 	close(epoll);
 	return bit;
 }
@@ -55,6 +69,44 @@ static void blocked_readers_pass_the_wake_up_on(void **state)
 static void exclusive_waiters_pass_the_wake_up_on(void **state)
 {
 	share_one_expiry(wait_exclusively_and_read_one);
+}
+
+static int first_in_line;
+
+static void take_the_event_and_stop(void)
+{
+	assert_true(gets_event(first_in_line));
+	raise(SIGSTOP);
+}
+
+static void lose_the_event_to_a_child(bool killed)
+{
+	int status, second_in_line;
+	pid_t child;
+
+	first_in_line = watch_exclusively();
+	second_in_line = watch_exclusively();
+	child = start_child(take_the_event_and_stop);
+	insert_after(0, 200 * MSEC);
+	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+	assert_true(WIFSTOPPED(status));
+	assert_int_equal(killed ? kill(child, SIGKILL) : twheel_redeliver(wheel), 0);
+	assert_true(gets_event(second_in_line));
+	assert_int_equal(next_record().id, 0);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	close(first_in_line);
+	close(second_in_line);
+}
+
+static void a_waiter_that_dies_passes_the_wake_up_on(void **state)
+{
+	lose_the_event_to_a_child(true);
+}
+
+static void a_takeover_gets_the_wake_up_of_a_stopped_waiter(void **state)
+{
+	lose_the_event_to_a_child(false);
 }
 
 /* More than one interrupt has time for, so that some are left to a work item. */
@@ -152,6 +204,8 @@ static void a_multishot_io_uring_poll_reports_each_expiry(void **state)
 static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(blocked_readers_pass_the_wake_up_on),
 	cmocka_unit_test(exclusive_waiters_pass_the_wake_up_on),
+	cmocka_unit_test(a_waiter_that_dies_passes_the_wake_up_on),
+	cmocka_unit_test(a_takeover_gets_the_wake_up_of_a_stopped_waiter),
 	cmocka_unit_test(many_wheels_due_on_one_tick_all_signal),
 	cmocka_unit_test(an_io_uring_read_waits_without_a_worker_thread),
 	cmocka_unit_test(a_multishot_io_uring_poll_reports_each_expiry),

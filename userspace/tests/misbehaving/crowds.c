@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Valid calls, in numbers meant to keep the kernel busy. */
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -134,9 +135,9 @@ static void keep_busy(int wheels, uint32_t timers, bool watched)
 		for (uint32_t index = 1; index < timers; index++)
 			twheel_cancel(victims[i].wheel, index - 1);
 	}
-	/* No call helps the kernel along: twheel_due() is a load. */
+	/* No call helps the kernel along. The wake time is 0 once it has found the record. */
 	for (int i = 0; i < wheels; i++) {
-		while (!twheel_due(victims[i].wheel)) {
+		while (((const struct twheel_map *)victims[i].map)->wake) {
 			assert_true(monotonic_ns() < deadline_ns + PATIENCE_MS * MSEC);
 			sleep_ns(10 * MSEC);
 		}
@@ -152,6 +153,28 @@ void busy_watched_wheels(void)
 void busy_wheels(void)
 {
 	keep_busy(WHEELS, 1024, false);
+}
+
+/* On one CPU, where the work item cannot run until this loop has ended. */
+void real_time_busy_loop(void)
+{
+	struct sched_param priority = { .sched_priority = 1 };
+	int left = 64;
+	uint64_t deadline_ns;
+
+	open_all(left, 1, false);
+	deadline_ns = tick_after(100 * MSEC);
+	for (int i = 0; i < opened; i++)
+		twheel_insert(victims[i].wheel, 0, deadline_ns);
+	sleep_until(deadline_ns - 5 * MSEC);
+	assert_return_code(sched_setscheduler(0, SCHED_FIFO, &priority), errno);
+	for (int i = 0; left && monotonic_ns() < deadline_ns + MSEC; i = (i + 1) % opened)
+		if (twheel_due(victims[i].wheel))
+			left -= twheel_dispatch(victims[i].wheel, NULL, NULL);
+	priority.sched_priority = 0;
+	assert_return_code(sched_setscheduler(0, SCHED_OTHER, &priority), errno);
+	close_all();
+	assert_int_equal(left, 0);
 }
 
 /* Cancelled behind the kernel's back, these never become a record that would stop the hrtimer. */

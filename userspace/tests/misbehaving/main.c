@@ -86,6 +86,11 @@ static void probe_notices_a_stall(void **state)
 	assert_true(probe_take_worst_ns() > ALLOWED_NS);
 }
 
+static void a_real_time_busy_loop_finds_its_deferred_wheels(void **state)
+{
+	real_time_busy_loop();
+}
+
 #define CASE(description, function)                                                       \
 	{                                                                                 \
 		.name = "others' timers survive " description, .test_func = beside_probe, \
@@ -97,6 +102,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest counted_only[] = {
 		CASE("a busy process that has no wheel", spinning),
 		cmocka_unit_test(probe_notices_a_stall),
+		cmocka_unit_test(a_real_time_busy_loop_finds_its_deferred_wheels),
 		{ .name = "others' timers survive a thousand wheels in an epoll set",
 		  .test_func = watched_beside_timerfds },
 		CASE("a thousand busy wheels", busy_wheels),

@@ -50,6 +50,7 @@ void watched_wheels(void);
 void watched_timerfds(void);
 void busy_watched_wheels(void);
 void busy_wheels(void);
+void real_time_busy_loop(void);
 void stale_wheels(void);
 void million_on_one_deadline(void);
 void million_cancelled(void);
