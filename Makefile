@@ -116,7 +116,8 @@ clean: ## remove what was built; the cache of kernels stays
 	$(Q)rm -rf $(BUILD)
 
 help: ## this list
-	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile $(FRAGMENTS)
+	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' \
+		$(filter-out %.d,$(MAKEFILE_LIST))
 	@echo 'Variables: BUILD, KDIR, CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, V=1'
 
 .PHONY: all programs module test test-programs test-modules variant-programs lint format clean \

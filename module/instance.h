@@ -71,13 +71,13 @@ void tw_instance_info(struct tw_instance *instance, struct twheel_info *info);
 int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep);
 int tw_instance_stats(struct tw_instance *instance, struct twheel_stats *stats);
 
-/* memory.c: these may sleep, but for the last two, which need either lock. */
+/* memory.c: these may sleep, but for the footprint, which needs either lock. */
 int tw_memory_reserve(struct tw_instance *instance, u32 count);
 int tw_memory_reserve_period(struct tw_instance *instance, u32 index);
 void tw_memory_free(struct tw_instance *instance);
 size_t tw_memory_footprint(const struct tw_instance *instance);
 
-/* The settings freeze when the table first gets memory. */
+/* The settings freeze when the table first gets memory. Needs either lock. */
 static inline bool tw_instance_frozen(const struct tw_instance *instance)
 {
 	return instance->map_area.base;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * All that the core (wheel, table, request, period, delivery and sweep) takes
- * from its surroundings. libtwheel compiles the same sources.
+ * All that the core (word, wheel, table, request, period, delivery and sweep)
+ * takes from its surroundings. libtwheel compiles the same sources.
  */
 #ifndef TW_PORTABLE_H
 #define TW_PORTABLE_H

@@ -205,7 +205,10 @@ u32 tw_table_drain(struct tw_table *table, u64 now_ns)
 		table->now_ns = now_ns;
 		table->now_tick = tw_tick_of_clock(&table->scale, now_ns);
 	}
-	/* In libtwheel, only such a load is kept behind the barrier that opens a pass. */
+	/*
+	 * Pairs with the producer's exchange of this entry. In libtwheel, a relaxed
+	 * load could pass the store of the wake time in tw_delivery_pass().
+	 */
 	if (smp_load_acquire(&table->map->queue[table->head % TWHEEL_QUEUE_SIZE]) ==
 	    TWHEEL_QUEUE_FREE(table->head))
 		return 0;

@@ -37,8 +37,8 @@
 #define TWHEEL_ID_TAG(id)     ((__u8)((__u64)(id) >> 32))
 
 /*
- * A deadline 71 years or more after the wheel's epoch means never: the timer
- * stays armed, can be cancelled, and reports this deadline.
+ * A deadline too far off for a word, about 71 years after the wheel's epoch,
+ * means never: the timer stays armed, can be cancelled, and reports this deadline.
  */
 #define TWHEEL_NEVER (~0ULL)
 

@@ -29,11 +29,11 @@ $(BENCH_FAULTY): $(call objects,userspace/bench/tests/faulty.c)
 
 PROGRAMS += $(call installed,jansson,$(BENCH))
 TEST_PROGRAMS += $(BENCH_FAULTY)
-TEST_PACKAGES += bench-demo bench
+TEST_PACKAGES += bench-base bench
 
 # A second make, so that the peers are not looked for before they are installed.
 bench: ## measure twheel and its peers: all, or the PARTS of scripts/bench --help
-	$(Q)scripts/deps build vm bench-demo bench
+	$(Q)scripts/deps build vm bench-base bench
 	$(Q)$(MAKE) -j$(shell nproc) $(BENCH)
 	$(Q)scripts/bench $(PARTS)
 

@@ -22,8 +22,11 @@ int main(void)
 	twheel_cancel(wheel, 1);
 
 	/* A server polls twheel_fd() beside its sockets, and calls twheel_dispatch(). */
-	for (int left = 2; left > 0;)
-		left -= twheel_wait(wheel, TWHEEL_NEVER, on_timeout, NULL);
+	for (int left = 2, fired; left > 0; left -= fired) {
+		fired = twheel_wait(wheel, TWHEEL_NEVER, on_timeout, NULL);
+		if (fired < 0)
+			return 1;
+	}
 	twheel_close(wheel);
 	return 0;
 }

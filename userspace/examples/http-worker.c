@@ -6,7 +6,8 @@
 
 #define EVENTS 256
 
-_Thread_local uint64_t now_ns;
+/* The one clock reading for this turn of the loop. */
+static _Thread_local uint64_t now_ns;
 static _Thread_local int epoll;
 /* NULL when there is a timerfd for each timer. */
 static _Thread_local struct twheel *wheel;

@@ -17,9 +17,6 @@ struct timer {
 	void *owner;
 };
 
-/* The calling thread's one clock reading for this turn of its loop. */
-extern _Thread_local uint64_t now_ns;
-
 void worker_init(bool use_timerfd);
 void worker_watch(struct source *source, int operation, uint32_t events);
 void worker_turn(void);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Opening and closing a wheel, and its clock. */
+/* A handle's life: opening, growth and closing, and its clock. */
 #include <stdlib.h>
 
 #include "timer.h"
@@ -130,4 +130,21 @@ uint64_t twheel_now(const struct twheel *wheel)
 		return tw_process_manual_now(wheel->process);
 	clock_gettime(wheel->clock, &now);
 	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec + (u64)wheel->clock_offset_ns;
+}
+
+/*
+ * Catch up with growth, whoever caused it. The map's capacity is only a hint:
+ * after a stray write to it, trusting it would mean SIGBUS. No barrier hands the
+ * result to other threads, as the memory came from a system call.
+ */
+u64 tw_handle_refresh(struct twheel *wheel)
+{
+	u64 known = READ_ONCE(wheel->capacity);
+	struct twheel_info info;
+
+	if (READ_ONCE(wheel->map->capacity) == known || twheel_get_info(wheel, &info))
+		return known;
+	while (known < info.capacity && !try_cmpxchg64(&wheel->capacity, &known, info.capacity))
+		;
+	return info.capacity;
 }

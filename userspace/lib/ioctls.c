@@ -65,23 +65,6 @@ int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 	return tw_ioctl(wheel, TWHEEL_IOC_CLAIM, &copy);
 }
 
-/*
- * Catch up with growth, whoever caused it. The map's capacity is only a hint:
- * after a stray write to it, trusting it would mean SIGBUS. No barrier hands the
- * result to other threads, as the memory came from a system call.
- */
-u64 tw_handle_refresh(struct twheel *wheel)
-{
-	u64 known = READ_ONCE(wheel->capacity);
-	struct twheel_info info;
-
-	if (READ_ONCE(wheel->map->capacity) == known || twheel_get_info(wheel, &info))
-		return known;
-	while (known < info.capacity && !try_cmpxchg64(&wheel->capacity, &known, info.capacity))
-		;
-	return info.capacity;
-}
-
 int twheel_reserve(struct twheel *wheel, uint64_t count)
 {
 	int ret = tw_ioctl(wheel, TWHEEL_IOC_RESERVE, &count);

@@ -118,7 +118,7 @@ static noinline int store_new(struct twheel *wheel, u32 index, u64 word, u64 old
 	return announce(wheel, index, tw_word_time(word), 0);
 }
 
-/* What servers do most is move a timer later and change nothing else. */
+/* What servers do most is move a timer later; timer.c has the same for objects. */
 static __always_inline int store(struct twheel *wheel, u64 index, u64 word)
 {
 	u64 *shared = &wheel->words[index];

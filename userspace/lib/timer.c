@@ -82,7 +82,7 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 	return 0;
 }
 
-/* The common case, without the checks that an object's id has already passed. */
+/* The silent move of mapped.c's store(), less the checks that an object's id has passed. */
 static bool move_later(struct twheel *wheel, struct tw_timer *timer, u64 deadline_ns)
 {
 	u64 before_ns = deadline_ns - wheel->scale.epoch_ns - 1;

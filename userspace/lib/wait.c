@@ -34,7 +34,7 @@ int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns)
 	if (wheel->kind == TWHEEL_ENGINE_MANUAL)
 		return advance_to(wheel, deadline_ns);
 	while (!ret && twheel_now(wheel) < deadline_ns) {
-		/* Halved first, so that no offset can carry "never" round to the past. */
+		/* Capped first, so that no offset can carry "never" round to the past. */
 		struct timespec until =
 			timespec_of(min(deadline_ns, U64_MAX / 2) - (u64)wheel->clock_offset_ns);
 

@@ -5,7 +5,7 @@
  */
 
 mtype = {
-	PASS, PASS_AFTER_READ, DEFER, PEEK, NOTE, COMMIT,
+	PASS, PASS_SIGNAL_AGAIN, DEFER, PEEK, NOTE, COMMIT,
 	KICK, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
 };
 
@@ -459,16 +459,16 @@ end:	do
 			:: job = DEFER
 #endif
 			fi
-		/* run_deferred_pass() */
+		/* run_deferred_passes() */
 		:: deferred_pass -> deferred_pass = false; job = PASS
 		fi;
 		running++;
 		turn_unused = true;
 
 		if
-		:: job == PASS || job == PASS_AFTER_READ ->
+		:: job == PASS || job == PASS_SIGNAL_AGAIN ->
 			if
-			:: capacity -> pass(job == PASS_AFTER_READ)
+			:: capacity -> pass(job == PASS_SIGNAL_AGAIN)
 			:: else
 			fi;
 			answer = wake == 0

@@ -201,7 +201,7 @@ inline read()
 		:: break
 		fi
 	od;
-	hold_lock(PASS_AFTER_READ, 0, 0);
+	hold_lock(PASS_SIGNAL_AGAIN, 0, 0);
 	answer = false
 }
 

@@ -28,6 +28,7 @@
  *   - Tags, periodic timers, slack, the other conditions, the bound on an
  *     ioctl's races, the sweep that cancels, "ready", and rubbish in the map.
  *   - Blocking reads. A dispatcher waits for an edge, which wakes only one.
+ *   - The signal that closing a descriptor sends.
  *   - The hrtimer's rests, and its races with its own callback. A deferred pass
  *     that is behind sets the hrtimer here, where the C queues itself again.
  *   - Loads that pass loads. WEAK_MEMORY delays and reorders stores to the queue,

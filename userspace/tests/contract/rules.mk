@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-CONTRACT_OBJECTS := $(call objects,$(wildcard userspace/tests/device/*.c))
+CONTRACT_OBJECTS := $(call objects,$(wildcard userspace/tests/contract/*.c))
 
 $(BUILD)/tests/contract $(BUILD)/tests/contract-shared: private LOCAL_LIBS += -lcmocka -luring
 $(BUILD)/tests/contract: $(CONTRACT_OBJECTS) $(LIB_STATIC)
