@@ -321,7 +321,7 @@ static void the_drain_counts_towards_the_budget(struct kunit *test)
 		enqueue(test, CAPACITY);
 	pass_at(test, 10);
 	KUNIT_EXPECT_LT(test, timers_in_wheel(test), CAPACITY);
-	KUNIT_EXPECT_LE(test, CAPACITY - timers_in_wheel(test), TW_BUDGET - TWHEEL_QUEUE_SIZE);
+	KUNIT_EXPECT_LE(test, CAPACITY - timers_in_wheel(test), TW_BUDGET / 4);
 }
 
 static void a_read_digs_out_a_buried_timer(struct kunit *test)

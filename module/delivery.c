@@ -182,6 +182,15 @@ static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *cho
 	return outcome;
 }
 
+/*
+ * An announcement can cost as much as two timers in a slot. It is charged less,
+ * so that a full queue still leaves the lanes some of the budget.
+ */
+static __always_inline int budget_after_drain(struct tw_table *table, u64 now_ns)
+{
+	return TW_BUDGET - (int)(tw_table_drain(table, now_ns) * 3 / 2);
+}
+
 static u64 next_work(struct tw_table *table)
 {
 	u64 tick = U64_MAX;
@@ -237,7 +246,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	 * libtwheel, on both sides, a store-release followed by ldar.
 	 */
 	smp_store_mb(table->map->wake, TWHEEL_WORD_TIME_NEVER);
-	budget = TW_BUDGET - (int)tw_table_drain(table, now_ns);
+	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
 	work_ahead(table, budget);
 
@@ -320,7 +329,7 @@ bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_ru
 	run->count = 0;
 	if (!table->capacity)
 		return false;
-	budget = TW_BUDGET - TW_RUN_RECORDS - (int)tw_table_drain(table, now_ns);
+	budget = budget_after_drain(table, now_ns) - TW_RUN_RECORDS;
 	state = choose_lane(table, &budget, &run->priority, &run->passing, &found);
 	if (state != LANE_READY)
 		return state == LANE_BEHIND;
