@@ -7,10 +7,10 @@ $(BUILD)/tests/faults: $(call objects,$(wildcard userspace/tests/faults/*.c)) $(
 	$(link)
 
 # Built in a copy, as kbuild writes beside the source. After module-debug, which makes the kernel.
-LEAK_MODULE := $(BUILD)/tests/leak/leak.ko
-test-modules: $(LEAK_MODULE)
+PLANTED := $(BUILD)/tests/planted/leak.ko
+test-modules: $(PLANTED)
 
-$(LEAK_MODULE): userspace/tests/faults/leak/leak.c FORCE | module-debug
+$(PLANTED): $(wildcard userspace/tests/faults/planted/*.c) FORCE | module-debug
 	$(call announce,MODULE)
-	$(Q)cp -p $< $(@D) && echo 'obj-m := leak.o' >$(@D)/Kbuild
+	$(Q)cp -p $(filter %.c,$^) $(@D) && echo 'obj-m := leak.o freed.o' >$(@D)/Kbuild
 	$(Q)env -i PATH="$$PATH" make -s -C "$$(scripts/kernel debug)/build" M=$(abspath $(@D)) modules
