@@ -53,9 +53,11 @@ static void read_late(struct twheel *wheel, int count, uint64_t late_ns)
 	read_records(wheel, count, true);
 }
 
+/* The tool goes first: its process closes an inherited descriptor, and that is a wake-up. */
 static void json_agrees_with_the_library(void **state)
 {
 	struct twheel *wheel = open_busy_wheel("busy");
+	json_t *shown = parse(twheelctl(format("show %u --json", id_of(wheel))));
 	struct twheel_stats stats = stats_of(wheel);
 	const struct twheel_counters *counters = &stats.counters;
 	const char *members[][2] = {
@@ -81,10 +83,11 @@ static void json_agrees_with_the_library(void **state)
 		{ "lateness_sum_us", number(counters->lateness_sum_us) },
 		{ "lateness", array(counters->lateness, 24) },
 	};
-	json_t *shown = parse(twheelctl(format("show %u --json", id_of(wheel))));
+	json_t *listed = parse(twheelctl("-j list"));
 
 	assert_members(shown, members, COUNT_OF(members));
-	assert_true(json_equal(parse(twheelctl("-j list")), json_pack("[o]", shown)));
+	json_object_set_new(shown, "wakeups", json_integer(stats_of(wheel).counters.wakeups));
+	assert_true(json_equal(listed, json_pack("[o]", shown)));
 }
 
 static void nothing_to_list_is_an_empty_array(void **state)
@@ -200,6 +203,7 @@ static void timers_are_streamed(void **state)
 static void metrics_agree_with_the_library(void **state)
 {
 	struct twheel *wheel = open_busy_wheel("busy");
+	const char *text = twheelctl("metrics");
 	struct twheel_stats stats = stats_of(wheel);
 	const struct {
 		const char *name, *type;
@@ -217,7 +221,6 @@ static void metrics_agree_with_the_library(void **state)
 	};
 	const char *labels = format("{wheel=\"%u\",name=\"busy\",process=\"watch\"", id_of(wheel));
 	const char *owner = format("pid=\"%d\",uid=\"0\",clock=\"monotonic\"", getpid());
-	const char *text = twheelctl("metrics");
 	__u64 total = 0;
 
 	for (size_t i = 0; i < COUNT_OF(plain); i++)
