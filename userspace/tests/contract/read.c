@@ -163,25 +163,28 @@ static void a_blocking_read_is_restarted_if_the_handler_asks(void **state)
 	assert_true(signals > 0);
 }
 
+/* In any order: on a slow kernel some of these are armed in the past. */
 static void a_stream_of_signals_loses_no_record(void **state)
 {
-	uint64_t start = tick_after(0), expected = 0;
+	uint64_t start = tick_after(0);
 	struct twheel_expiry records[7];
+	unsigned int seen[500] = { 0 };
 	ssize_t ret = -EINTR;
+	size_t total = 0;
 
 	make_blocking();
-	for (uint64_t id = 0; id < 500; id++)
+	for (uint64_t id = 0; id < COUNT_OF(seen); id++)
 		insert(id, start + id * TICK / 5);
 	send_signals(1000, 0);
-	while (expected < 500 && (ret > 0 || ret == -EINTR)) {
+	while (total < COUNT_OF(seen) && (ret > 0 || ret == -EINTR)) {
 		ret = read_bytes(records, sizeof(records));
-		for (ssize_t i = 0; i < ret / (ssize_t)RECORD; i++)
-			if (records[i].id != expected++)
-				ret = 0;
+		for (ssize_t i = 0; i < ret / (ssize_t)RECORD; i++, total++)
+			seen[records[i].id]++;
 	}
 	send_signals(0, 0);
 	assert_true(ret > 0);
-	assert_int_equal(expected, 500);
+	for (size_t id = 0; id < COUNT_OF(seen); id++)
+		assert_int_equal(seen[id], 1);
 }
 
 static const struct CMUnitTest tests[] = {
