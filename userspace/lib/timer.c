@@ -167,16 +167,16 @@ static struct twheel *lock_timer(const struct twheel_timer *timer)
 }
 
 /* A callback restarts its timer before its call is unlisted, so we see one or the other. */
-int twheel_timer_active(const struct twheel_timer *object)
+int twheel_timer_active(const struct twheel_timer *timer)
 {
-	const struct tw_timer *timer = (const struct tw_timer *)object;
-	struct twheel *wheel = lock_timer(object);
+	const struct tw_timer *inner = (const struct tw_timer *)timer;
+	struct twheel *wheel = lock_timer(timer);
 	bool active;
 
 	if (!wheel)
 		return 0;
-	active = tw_callback_running(wheel->ids, timer) ||
-		 tw_word_holds(READ_ONCE(wheel->words[timer->index]), tw_timer_id(timer));
+	active = tw_callback_running(wheel->ids, inner) ||
+		 tw_word_holds(READ_ONCE(wheel->words[inner->index]), tw_timer_id(inner));
 	tw_ids_unlock(wheel->ids);
 	return active;
 }

@@ -14,8 +14,9 @@ static void try_wheel(const char *way, int ret, struct twheel *wheel)
 		printf("%s: %s\n", way, twheel_open_error(ret));
 		return;
 	}
-	if (twheel_get_engine(wheel) == TWHEEL_ENGINE_DEVICE && !twheel_insert_after(wheel, 7, MSEC) &&
-	    is_readable(twheel_fd(wheel), 60000) && twheel_read(wheel, &record, 1) == 1)
+	if (twheel_get_engine(wheel) == TWHEEL_ENGINE_DEVICE &&
+	    !twheel_insert_after(wheel, 7, MSEC) && is_readable(twheel_fd(wheel), 60000) &&
+	    twheel_read(wheel, &record, 1) == 1)
 		printf("%s: timer %llu fired\n", way, record.id);
 	twheel_close(wheel);
 }
