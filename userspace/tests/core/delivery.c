@@ -58,6 +58,15 @@ static void records_that_were_not_copied_go_back_in_order(void **state)
 	expect_only(3, TIMERS - 3);
 }
 
+static void records_that_go_back_wake_a_lane_that_a_pass_found_empty(void **state)
+{
+	struct tw_run run = note_due_timers(0);
+
+	assert_int_equal(tw_delivery_pass(table, TICK), TWHEEL_NEVER);
+	assert_int_equal(tw_delivery_commit(table, &run, 0), 0);
+	expect_only(0, TIMERS);
+}
+
 static void a_cancel_during_the_copy_wins(void **state)
 {
 	struct tw_run run = note_due_timers(0);
@@ -157,6 +166,7 @@ int main(void)
 {
 	static const struct CMUnitTest delivery[] = {
 		wheel_test(records_that_were_not_copied_go_back_in_order),
+		wheel_test(records_that_go_back_wake_a_lane_that_a_pass_found_empty),
 		wheel_test(a_cancel_during_the_copy_wins),
 		wheel_test(moves_during_the_copy_win_through_both_doors),
 		wheel_test(a_new_period_during_the_copy_wins),
