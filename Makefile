@@ -32,7 +32,7 @@ arm64_SETTINGS := CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar
 # programs.
 WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wundef -Wformat=2 -Wvla \
 	-Wstrict-prototypes -Wmissing-prototypes
-BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Iuapi -Iuserspace/include -pthread $(WARNINGS)
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Iuapi -Imodule -Iuserspace/include -pthread $(WARNINGS)
 ALL_CFLAGS = $(BASE_CFLAGS) $(if $(WERROR),-Werror) $(LOCAL_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 COMPILE = $(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 

@@ -9,8 +9,8 @@
 
 #include <kunit/test.h>
 
-#include "delivery.h"
-#include "request.h"
+#include "core/delivery.h"
+#include "core/request.h"
 
 #define CAPACITY 2048U
 #define LIMIT	 (4 * CAPACITY)

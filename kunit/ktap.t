@@ -3,7 +3,7 @@
 # kunit/ktap.awk, on results that go wrong in each way that it must notice.
 # shellcheck disable=SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
@@ -34,12 +34,12 @@ totals() {
 	local passed failed
 
 	sed "$3" "$tmp/results" | awk -f kunit/ktap.awk "$tmp"/*.c - | tee "$tmp/tap"
-	read -r passed failed _ < <(awk -f scripts/tap.awk "$tmp/tap")
+	read -r passed failed _ < <(awk -f scripts/testing/tap.awk "$tmp/tap")
 	((passed == $1 && failed == $2)) && grep -q "${4:-}" "$tmp/tap"
 }
 
 no_cases() {
-	awk -f kunit/ktap.awk /dev/null | awk -f scripts/tap.awk | grep '^0 1 '
+	awk -f kunit/ktap.awk /dev/null | awk -f scripts/testing/tap.awk | grep '^0 1 '
 }
 
 check 'good results pass' totals 3 0 ''

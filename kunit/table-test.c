@@ -3,7 +3,7 @@
 #include <linux/prandom.h>
 
 #include "fixture.h"
-#include "sweep.h"
+#include "core/sweep.h"
 
 static u32 drain(struct kunit *test)
 {

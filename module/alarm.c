@@ -14,7 +14,7 @@
 #include <linux/workqueue.h>
 
 #include "compat.h"
-#include "delivery.h"
+#include "core/delivery.h"
 #include "instance.h"
 
 /* Long enough that the time set is still ahead when the interrupt returns. */

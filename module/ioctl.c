@@ -8,7 +8,7 @@
 
 #include "file.h"
 #include "instance.h"
-#include "request.h"
+#include "core/request.h"
 
 struct batch_buffer {
 	struct twheel_request requests[TW_REQUESTS_PER_STEP];

@@ -13,7 +13,7 @@
 #include "netlink.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "core/trace.h"
 
 /* Words are exchanged whole, in memory that userspace exchanges them in too. */
 static_assert(BITS_PER_LONG == 64, "twheel needs a 64-bit kernel");

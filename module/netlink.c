@@ -14,7 +14,7 @@
 
 #include "instance.h"
 #include "netlink.h"
-#include "request.h"
+#include "core/request.h"
 
 /* A reply is filled under the lock, at several times the cost of counting. */
 #define INDEXES_PER_REPLY 128

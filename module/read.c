@@ -3,7 +3,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uio.h>
 
-#include "delivery.h"
+#include "core/delivery.h"
 #include "file.h"
 #include "instance.h"
 

@@ -1,2 +1,2 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "../../module/delivery.c"
+#include "../../module/core/delivery.c"

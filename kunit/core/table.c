@@ -1,2 +1,2 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "../../module/table.c"
+#include "../../module/core/table.c"

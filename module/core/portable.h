@@ -17,7 +17,7 @@
 #include <linux/time64.h>
 #include <linux/types.h>
 #else
-#include "../userspace/lib/kernel-api.h"
+#include "user.h"
 #endif
 
 #include <linux/twheel.h>

@@ -25,7 +25,7 @@ $(BENCH) $(BENCH_FAULTY): LOCAL_LIBS += $(BENCH_LIBS)
 $(BENCH) $(BENCH_FAULTY): $(BENCH_OBJECTS) $(LIB_STATIC)
 	$(link)
 
-$(BENCH_FAULTY): $(call objects,userspace/bench/tests/faulty.c)
+$(BENCH_FAULTY): $(call objects,userspace/tests/bench/faulty.c)
 
 BENCH_SWEEPS := $(BUILD)/tests/bench-sweeps
 
@@ -43,6 +43,6 @@ bench: ## measure twheel and its peers: all, or the PARTS of scripts/bench --hel
 	$(Q)scripts/bench $(PARTS)
 
 bench-docs: ## put the results of make bench into docs/performance.md and docs/plots
-	$(Q)scripts/bench-report --docs docs $(BUILD)/bench
+	$(Q)scripts/benchmark/report --docs docs $(BUILD)/bench
 
 .PHONY: bench bench-docs

@@ -2,7 +2,7 @@
 /* The reader's side: reading records, claiming them, and calling the handler. */
 #include <limits.h>
 
-#include "timer.h"
+#include "objects/timer.h"
 
 /* Enough to spread the system call thin, and soon enough back to the sockets. */
 #define DISPATCH_BATCH 128

@@ -2,7 +2,7 @@
 /* A handle's life: opening, growth and closing, and its clock. */
 #include <stdlib.h>
 
-#include "timer.h"
+#include "objects/timer.h"
 
 #define CONTAINER_ADVICE "and pass the device into any container"
 

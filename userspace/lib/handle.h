@@ -7,7 +7,7 @@
 #include <time.h>
 #include <twheel.h>
 
-#include "../../module/word.h"
+#include "core/word.h"
 
 /* Both engines speak the device's interface, and return negative errno values. */
 struct tw_engine {

@@ -6,7 +6,7 @@
  * Every exchange here is sequentially consistent. So what a thread wrote before
  * an insert is visible to the handler, whose claim follows it on the same word.
  */
-#include "../../module/request.h"
+#include "core/request.h"
 #include "handle.h"
 
 #define BELOW_TIME (BIT_ULL(TWHEEL_WORD_TIME_SHIFT) - 1)

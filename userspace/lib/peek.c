@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Looking at timers without changing them. */
-#include "../../module/request.h"
+#include "core/request.h"
 #include "handle.h"
 
 static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result *timer)

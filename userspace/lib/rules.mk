@@ -5,11 +5,11 @@ LIB_SONAME := libtwheel.so.1
 LIB_STATIC := $(BUILD)/lib/libtwheel.a
 LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
 
-CORE_SOURCES := $(addprefix module/,wheel.c table.c request.c delivery.c sweep.c)
-LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c) $(CORE_SOURCES))
+CORE_SOURCES := $(addprefix module/core/,wheel.c table.c request.c delivery.c sweep.c)
+LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c) $(CORE_SOURCES))
 
 # The core is written for the kernel's rules of aliasing.
-$(LIB_OBJECTS): LOCAL_CFLAGS += -fPIC -fno-semantic-interposition -fno-strict-aliasing
+$(LIB_OBJECTS): LOCAL_CFLAGS += -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-aliasing
 
 $(LIB_STATIC): $(LIB_OBJECTS)
 	$(call announce,AR)

@@ -2,8 +2,8 @@
 /* For programs with no event loop. On a manual clock, time moves instead of passing. */
 #include <poll.h>
 
-#include "../../module/period.h"
-#include "process.h"
+#include "core/period.h"
+#include "engine/process.h"
 
 /* A 32-bit time_t ends sooner than a deadline can, so the callers loop. */
 static struct timespec timespec_of(u64 ns)

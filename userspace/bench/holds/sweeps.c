@@ -2,7 +2,7 @@
 /*
  * Usage: bench-sweeps TWHEELCTL
  *
- * Run each job that visits every index, for scripts/bench-holds to time its lock
+ * Run each job that visits every index, for scripts/benchmark/holds to time its lock
  * holds: on full tables of one-shot timers, periodic ones and unclaimed records.
  */
 #include <spawn.h>

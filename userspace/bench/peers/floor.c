@@ -4,7 +4,7 @@
  * Moves and cancels are lazy. It has no atomics, checks, tags or priorities, and
  * cascades a slot in one go when it is due.
  */
-#include "../../../module/wheel.h"
+#include "core/wheel.h"
 #include "../loop.h"
 
 static struct tw_wheel *wheel;

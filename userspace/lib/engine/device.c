@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "../../module/table.h"
+#include "core/table.h"
 #include "handle.h"
 
 #define NEEDED_FEATURES (TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The device's ioctls, as the process engine answers them for the library. */
-#include "../../module/request.h"
-#include "../../module/sweep.h"
+#include "core/request.h"
+#include "core/sweep.h"
 #include "process.h"
 
 static int reserve_for(struct twheel *wheel, const struct twheel_request *request)

@@ -8,7 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "../../module/delivery.h"
+#include "core/delivery.h"
 #include "process.h"
 
 #define AT_ONCE 0

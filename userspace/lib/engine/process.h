@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "../../module/table.h"
+#include "core/table.h"
 #include "handle.h"
 
 struct tw_process {

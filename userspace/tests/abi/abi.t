@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317
 
 set -o pipefail
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 pins=userspace/tests/abi
 library=$BUILD/lib/libtwheel.so

@@ -3,7 +3,7 @@
 # This library, on modules that are built to offer fewer features, or more.
 # shellcheck disable=SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tree=$(realpath -m "$BUILD/aged")
 
@@ -13,7 +13,7 @@ on_module_with() {
 
 	mkdir -p "$tree" && rm -rf "$tree"/{uapi,module,scripts} &&
 		cp -pr Kbuild uapi module scripts "$tree" &&
-		sed -i "s/TWHEEL_FEATURE_MAP/$1/" "$tree/module/table.c" &&
+		sed -i "s/TWHEEL_FEATURE_MAP/$1/" "$tree/module/core/table.c" &&
 		module=$(BUILD=build "$tree/scripts/module" 6.12) &&
 		scripts/vm --module "$module" "$BUILD/tests/features" |
 		diff - <(printf '%s\n' "features: $2" {open,'open if present',attach}": $3")

@@ -3,7 +3,7 @@
 # libtwheel(3) declares and describes the calls that the library exports, and no others.
 # shellcheck disable=SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 exported() {
 	nm --dynamic --defined-only "$BUILD/lib/libtwheel.so" |

@@ -3,14 +3,14 @@
 # The library from C++, its exported names, and its build for arm64.
 # shellcheck disable=SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
 runs_as_cplusplus() {
 	g++ -std="$1" -Wall -Wextra -Wpedantic -Werror -Iuapi -Iuserspace/include \
-		-o "$tmp/program" userspace/tests/contract/cplusplus.cc -L"$BUILD/lib" -ltwheel &&
+		-o "$tmp/program" userspace/tests/abi/cplusplus.cc -L"$BUILD/lib" -ltwheel &&
 		LD_LIBRARY_PATH=$BUILD/lib "$tmp/program"
 }
 

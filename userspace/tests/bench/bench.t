@@ -4,7 +4,7 @@
 # the timers can fail. Nothing here judges speed.
 # shellcheck disable=SC2016,SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 bench=$(realpath "$BUILD/bin/twheel-bench")
 faulty=$(realpath "$BUILD/tests/bench-faulty")
@@ -115,12 +115,12 @@ verdict() {
 	jq --argjson cost "$1" '.results |= map(.timers = 100000 |
 		.value = if .peer == "timerfd-open" then $cost else 100 end)' \
 		"$tmp/peers.out" >"$tmp/results/one.json"
-	scripts/bench-report "$tmp/results" | grep "^| Mapped insert.*$2"
+	scripts/benchmark/report "$tmp/results" | grep "^| Mapped insert.*$2"
 }
 
 manual_is_refreshed() {
 	cp docs/performance.md "$tmp/docs" &&
-		scripts/bench-report --docs "$tmp/docs" "$tmp/results" &&
+		scripts/benchmark/report --docs "$tmp/docs" "$tmp/results" &&
 		grep '^| Mapped insert.* 6.99x ' "$tmp/docs/performance.md" &&
 		grep '^| An unused wheel.*not run' "$tmp/docs/performance.md" &&
 		grep -q '</svg>' "$tmp/docs/plots/keepalive.svg"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Peers that each get something wrong, to show that the benchmark notices. */
-#include "../loop.h"
+#include "../../bench/loop.h"
 
 /* It is kept by the keep-alive workload, and the next one is cancelled. */
 #define VICTIM 30

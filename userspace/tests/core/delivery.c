@@ -3,8 +3,8 @@
  * What only the kernel's use of the core can reach: changes between the two
  * halves of a read, and single passes. A manual wheel lends its table.
  */
-#include "../../../module/delivery.h"
-#include "../../lib/process.h"
+#include "core/delivery.h"
+#include "engine/process.h"
 #include "support.h"
 
 #define TIMERS 10

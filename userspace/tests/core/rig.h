@@ -3,7 +3,7 @@
 #ifndef TESTS_RIG_H
 #define TESTS_RIG_H
 
-#include "../../../module/wheel.h"
+#include "core/wheel.h"
 #include "support.h"
 
 #define UNLIMITED UINT32_MAX

@@ -2,6 +2,8 @@
 
 CORE_TESTS := tests/wheel tests/table tests/delivery
 
+$(BUILD)/obj/userspace/tests/core/%.o: LOCAL_CFLAGS += -Iuserspace/lib
+
 $(BUILD)/tests/wheel: $(call objects,$(addprefix userspace/tests/core/,wheel.c rig.c))
 $(BUILD)/tests/table: $(call objects,$(addprefix userspace/tests/core/,table.c model.c))
 $(BUILD)/tests/delivery: $(call objects,userspace/tests/core/delivery.c)

@@ -11,10 +11,10 @@ for module in list(sys.modules.values()):
         if path and os.path.exists(path):
             print("--with", path, sep="\n")')
 	exec scripts/vm --with "$BUILD/examples" --with userspace/examples/raw-asyncio.py \
-		"${python[@]}" --with scripts/tap.sh "$0" guest "$BUILD/examples"
+		"${python[@]}" --with scripts/testing/tap.sh "$0" guest "$BUILD/examples"
 fi
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 set -o pipefail
 
 counts_down() {

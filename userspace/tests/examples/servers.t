@@ -6,10 +6,10 @@
 if [[ ${1:-} != guest ]]; then
 	exec scripts/vm --counted --timeout 900 \
 		--with "$BUILD/examples" --with "$BUILD/tests/stalled-clients" \
-		--with /usr/bin/wrk --with scripts/tap.sh --with scripts/demo-guest "$0" guest "$BUILD"
+		--with /usr/bin/wrk --with scripts/testing/tap.sh --with scripts/guest/demo "$0" guest "$BUILD"
 fi
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 BUILD=$2
 examples=$BUILD/examples
@@ -72,7 +72,7 @@ rests_when_full() {
 	((ticks < 10)) && [[ $reply == *HTTP/1.1* ]]
 }
 
-check "the demo keeps busy clients, and closes silent ones on time" scripts/demo-guest "$examples"
+check "the demo keeps busy clients, and closes silent ones on time" scripts/guest/demo "$examples"
 serve_http wheel 0 8000
 serve_http timerfd 66 8001 --timerfd
 check "idle-server waits quietly for a descriptor" rests_when_full idle-server 7102 9000

@@ -3,7 +3,7 @@
 # The debug kernel's checkers, on which other suites rely, find a planted fault.
 # shellcheck disable=SC2016,SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 planted=$BUILD/tests/planted
 

@@ -3,7 +3,7 @@
 # What make install writes under a DESTDIR, and what make uninstall takes away.
 # shellcheck disable=SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT

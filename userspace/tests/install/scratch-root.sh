@@ -6,7 +6,7 @@
 # Other users become root in a namespace, for which they need /etc/subuid.
 ((EUID == 0)) || exec unshare --map-auto --map-root-user "$0"
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf --one-file-system "$tmp"' EXIT
@@ -84,7 +84,7 @@ man_finds_every_page() {
 pack_root() {
 	in_root useradd --groups twheel member &&
 		in_root useradd stranger &&
-		cp scripts/tap.sh userspace/tests/install/guest "$root/opt" &&
+		cp scripts/testing/tap.sh userspace/tests/install/guest "$root/opt" &&
 		tar -C "$root" -cf "$tmp/root.tar" --exclude='*.a' --exclude='./usr/bin/x86_64-*' \
 			--exclude={./dev/*,./usr/include,./usr/lib/gcc,./usr/share/{doc,locale,man}} .
 }

@@ -5,7 +5,7 @@
 # variants: queue memory wheel readers requests search
 # shellcheck disable=SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 search=userspace/tests/protocol/search
 # A second timer is paid for with a tick.

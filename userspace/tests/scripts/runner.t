@@ -3,7 +3,7 @@
 # scripts/test itself, on suites that go wrong in each way that it must notice.
 # shellcheck disable=SC2016,SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
@@ -12,8 +12,8 @@ trap 'rm -rf "$tmp"' EXIT
 totals() {
 	local output status=0
 
-	printf '%s\n' '#!/bin/sh' "${@:3}" >"$tmp/00-sample"
-	chmod +x "$tmp/00-sample"
+	printf '%s\n' '#!/bin/sh' "${@:3}" >"$tmp/sample.t"
+	chmod +x "$tmp/sample.t"
 	output=$(BUILD=$tmp/build TWHEEL_SUITES=$tmp scripts/test) || status=$?
 	echo "$output"
 	[[ ${output##*$'\n'} == "$1 passed, $2 failed" ]] && ((status == ($2 > 0)))
@@ -23,8 +23,8 @@ totals() {
 ends_with() {
 	local output
 
-	printf '%s\n' '#!/bin/sh' "${@:2}" >"$tmp/00-sample"
-	chmod +x "$tmp/00-sample"
+	printf '%s\n' '#!/bin/sh' "${@:2}" >"$tmp/sample.t"
+	chmod +x "$tmp/sample.t"
 	output=$(BUILD=$tmp/build TWHEEL_SUITES=$tmp scripts/test)
 	echo "$output"
 	[[ ${output%$'\n'*} == *$'\n'"$1" ]]
@@ -41,8 +41,8 @@ check 'a missing plan fails' totals 1 1 'echo ok 1'
 check 'an empty plan fails' totals 1 1 'echo 1..0; echo 1..1; echo ok 1'
 check 'silence fails' totals 0 1 true
 check 'a failed test is named again at the end' ends_with \
-	$'FAIL  00-sample: 1 failed\n    | not ok 1 - this\n    | # why' \
+	$'FAIL  sample: 1 failed\n    | not ok 1 - this\n    | # why' \
 	'echo 1..2; echo not ok 1 - this; echo "# why"; echo ok 2; echo "# fine"'
 check 'so is the error of a suite that stops' ends_with \
-	$'FAIL  00-sample: exit status 3\n    | no guest' 'echo no guest >&2; exit 3'
+	$'FAIL  sample: exit status 3\n    | no guest' 'echo no guest >&2; exit 3'
 plan

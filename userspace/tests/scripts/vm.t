@@ -3,7 +3,7 @@
 # The guest runner itself: every other result rests on it reporting failures.
 # shellcheck disable=SC2016,SC2317
 
-. scripts/tap.sh
+. scripts/testing/tap.sh
 
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT

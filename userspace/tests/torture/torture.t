@@ -3,8 +3,8 @@
 # variants: 6.12 debug
 # A minute of torture in all. make soak runs it for longer, with other seeds.
 
-# shellcheck source=scripts/tap.sh
-. scripts/tap.sh
+# shellcheck source=scripts/testing/tap.sh
+. scripts/testing/tap.sh
 
 torture=$BUILD/tests/torture
 kernel=$1
