@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-# Each directory describes its own programs in a rules.mk, and adds them to the
-# lists below. Everything that is built goes under $(BUILD).
+# Each directory describes its own programs in a rules.mk.
+# Everything that is built goes under $(BUILD).
 
 BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -14,13 +14,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 # Built by plain make.
 PROGRAMS :=
-# Built by make test, after it has installed these groups of scripts/packages.
-TEST_PROGRAMS :=
-TEST_PACKAGES := build vm test cross
-TEST_KERNELS := 6.1 6.12 rt debug arm64
+# "make module-NAME" builds the module for one of these of scripts/kernel.
+KERNELS := 6.1 6.12 rt debug arm64
 
 # A variant is this Makefile again, with other settings, in $(BUILD)/NAME.
-# "asan_PROGRAMS += tests/wheel" has make test build $(BUILD)/asan/tests/wheel.
+# A suite that needs asan/tests/wheel has make test build tests/wheel in that way.
 VARIANTS := asan tsan i386 arm64
 asan_SETTINGS := CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 tsan_SETTINGS := CFLAGS='-O1 -g -fsanitize=thread'
@@ -85,28 +83,40 @@ else
 	$(Q)cp -p $(BUILD)/module/host/twheel.ko $(BUILD)/twheel.ko
 endif
 
+TIER = $(if $(SUITES),all,quick)
+SELECTION = $(TIER) $(foreach pattern,$(SUITES),'$(pattern)')
+# $(call asked_for,KEY): the words that the chosen suites' headers have for it.
+asked_for = $$(scripts/testing/suites $(1) $(SELECTION) | cut -sd' ' -f2- | xargs)
+
+test: ## install and build what they need, then run the quick suites, or any that match SUITES
+test-all: ## the same for every suite; the first run compiles a debug kernel
+test-all: TIER = all
+
 # A second make, so that pkg-config is not asked before the packages are there.
-test: ## install what is missing, then run every suite, or those that match SUITES
-	$(Q)scripts/deps $(TEST_PACKAGES)
-	$(Q)$(MAKE) -j$(shell nproc) WERROR=1 test-programs test-modules
-	$(Q)scripts/test $(SUITES)
+test test-all:
+	$(Q)scripts/testing/suites file $(SELECTION) >/dev/null
+	$(Q)scripts/deps build vm test $(call asked_for,packages)
+	$(Q)$(MAKE) -j$(shell nproc) WERROR=1 test-needs NEEDS="$(call asked_for,needs)"
+	$(Q)scripts/test --tier $(SELECTION)
 
-test-programs: programs $(TEST_PROGRAMS) $(VARIANTS:%=variant-%)
+# A need with a slash is a file under $(BUILD), and any other is a target.
+need_target = $(or $(filter variant-$(firstword $(subst /, ,$(1))),$(VARIANTS:%=variant-%)), \
+	$(if $(findstring /,$(1)),$(BUILD)/$(1),$(1)))
 
-test-modules: $(TEST_KERNELS:%=module-%)
+test-needs: $(foreach need,$(NEEDS),$(call need_target,$(need)))
+	@:
 
-$(TEST_KERNELS:%=module-%): module-%:
+$(KERNELS:%=module-%): module-%:
 	@printf '  %-7s %s\n' MODULE $(BUILD)/module/$*/twheel.ko
 	$(Q)scripts/module $* >/dev/null
 
 $(VARIANTS:%=variant-%): variant-%:
-	$(if $($*_PROGRAMS),$(Q)$(MAKE) BUILD=$(BUILD)/$* $($*_SETTINGS) variant-programs VARIANT=$*)
+	$(Q)$(MAKE) BUILD=$(BUILD)/$* $($*_SETTINGS) VARIANT=$* test-needs \
+		NEEDS='$(patsubst $*/%,%,$(filter $*/%,$(NEEDS)))'
 
-variant-programs: $(addprefix $(BUILD)/,$($(VARIANT)_PROGRAMS))
-	@:
-
+# clang-tidy reads the headers of the libraries that the programs use.
 lint: ## check style and run the static analysers, on everything or on FILES
-	$(Q)scripts/deps $(TEST_PACKAGES)
+	$(Q)scripts/deps build lint tools examples
 	$(Q)scripts/lint $(FILES)
 
 format: ## lay out the C sources, all or FILES, as lint wants them
@@ -120,5 +130,5 @@ help: ## this list
 		$(filter-out %.d,$(MAKEFILE_LIST))
 	@echo 'Variables: BUILD, KDIR, CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, V=1'
 
-.PHONY: all programs module test test-programs test-modules variant-programs lint format clean \
-	help FORCE $(TEST_KERNELS:%=module-%) $(VARIANTS:%=variant-%)
+.PHONY: all programs module test test-all test-needs lint format clean help FORCE \
+	$(KERNELS:%=module-%) $(VARIANTS:%=variant-%)

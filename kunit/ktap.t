@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # kunit/ktap.awk, on results that go wrong in each way that it must notice.
+# tier: quick
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh
@@ -34,12 +35,12 @@ totals() {
 	local passed failed
 
 	sed "$3" "$tmp/results" | awk -f kunit/ktap.awk "$tmp"/*.c - | tee "$tmp/tap"
-	read -r passed failed _ < <(awk -f scripts/testing/tap.awk "$tmp/tap")
+	read -r _ passed failed _ < <(awk -f scripts/testing/tap.awk "$tmp/tap" | tail -n 1)
 	((passed == $1 && failed == $2)) && grep -q "${4:-}" "$tmp/tap"
 }
 
 no_cases() {
-	awk -f kunit/ktap.awk /dev/null | awk -f scripts/testing/tap.awk | grep '^0 1 '
+	awk -f kunit/ktap.awk /dev/null | awk -f scripts/testing/tap.awk | grep '^# 0 1 '
 }
 
 check 'good results pass' totals 3 0 ''

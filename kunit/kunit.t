@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The KUnit suites, under KASAN and UBSAN. They run when their module is loaded.
+# needs: module-debug
 # shellcheck disable=SC2016
 
 set -euo pipefail

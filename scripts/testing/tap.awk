@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
-# Read one suite's TAP, given its exit status, and print "PASSED FAILED REASON".
+# Make one suite's output, given its exit status, into TAP that prove judges as we
+# do. cmocka prints a plan for each group, where prove takes only one, and prove
+# lets a skip pass. The last line is "# PASSED FAILED REASON".
 
 /^1\.\.[0-9]+/ {
 	tests = substr($1, 4) + 0
@@ -10,17 +12,21 @@
 
 /^Bail out!/ { reason = "bailed out" }
 
-/^not ok( |$)/ { failed++ }
-
-/^ok( |$)/ {
-	if (toupper($0) ~ /# *(SKIP|TODO)/)
+/^(not )?ok( |$)/ {
+	ran++
+	verdict = "not ok"
+	if (/^not/) {
+		failed++
+	} else if (toupper($0) ~ /# *(SKIP|TODO)/) {
 		skipped++
-	else
+	} else {
 		passed++
+		verdict = "ok"
+	}
+	print verdict
 }
 
 END {
-	ran = passed + failed + skipped
 	if (failed)
 		reason = failed " failed"
 	else if (status)
@@ -32,8 +38,10 @@ END {
 	else if (ran != planned)
 		reason = "planned " planned + 0 ", ran " ran
 
-	failed += skipped
-	if (reason && !failed)
-		failed = 1
-	print passed + 0, failed, reason
+	if (reason && ran == passed) {
+		ran++
+		print "not ok"
+	}
+	print "1.." ran
+	print "#", passed + 0, ran - passed, reason
 }

@@ -14,14 +14,14 @@ $(call example,loop-liburing): LOCAL_LIBS += -luring
 PROGRAMS += $(call example,hello idle-server idle-clients retry raw-ioctl)
 # These need other libraries, so plain make leaves them out.
 LIBRARY_EXAMPLES := $(call example,http-server loop-libuv loop-libevent loop-liburing)
-TEST_PROGRAMS += $(LIBRARY_EXAMPLES)
-TEST_PACKAGES += examples
 
 examples: ## install what the examples need, and build them all
 	$(Q)scripts/deps build examples
-	$(Q)$(MAKE) $(filter $(call example,%),$(PROGRAMS)) $(LIBRARY_EXAMPLES)
+	$(Q)$(MAKE) example-programs
+
+example-programs: $(filter $(call example,%),$(PROGRAMS)) $(LIBRARY_EXAMPLES)
 
 demo: ## watch a server time out its idle clients in a guest, then compare with timerfd
 	$(Q)scripts/demo
 
-.PHONY: examples demo
+.PHONY: examples example-programs demo

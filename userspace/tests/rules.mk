@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
-# Each subject has a directory with its own rules.mk, and its runs in suites/.
+# Each subject has a directory with its own rules.mk, and its suites as NAME.t.
 
 $(BUILD)/obj/userspace/tests/%.o: LOCAL_CFLAGS += -Iuserspace/tests/support
+
+# Suites ask for the library by the name that the linker looks for.
+$(BUILD)/lib/libtwheel.so: $(LIB_SHARED) ;
 
 include $(wildcard userspace/tests/*/rules.mk)

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The numbers, layouts and symbols that compiled programs rely on.
+# packages: cross
+# needs: lib/libtwheel.so
 # shellcheck disable=SC2317
 
 set -o pipefail

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # This library, on modules that are built to offer fewer features, or more.
+# needs: tests/features module-6.12
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh

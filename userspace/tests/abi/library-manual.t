@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # libtwheel(3) declares and describes the calls that the library exports, and no others.
+# tier: quick
+# needs: lib/libtwheel.so
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The library from C++, its exported names, and its build for arm64.
+# packages: cplusplus cross
+# needs: lib/libtwheel.so arm64/lib/libtwheel.a arm64/lib/libtwheel.so module-arm64
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh

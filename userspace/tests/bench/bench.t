@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: MIT
 # twheel-bench at small sizes: every workload and peer works, and its check of
 # the timers can fail. Nothing here judges speed.
+# length: long
+# packages: bench-base bench
+# needs: bin/twheel-bench tests/bench-faulty tests/bench-sweeps module-6.12
 # shellcheck disable=SC2016,SC2317
 
 . scripts/testing/tap.sh

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The same tests as a 32-bit program on a 64-bit kernel.
+# packages: contract cross
+# needs: i386/tests/contract module-6.12
 
 set -euo pipefail
 

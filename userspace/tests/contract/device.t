@@ -2,6 +2,10 @@
 # SPDX-License-Identifier: MIT
 # The module and the library's device engine, in each kernel.
 # variants: debug rt 6.1 6.12
+# tier(6.12): quick
+# length: long
+# packages: contract
+# needs: tests/contract module-%
 
 options=(--kernel "$1" --memory 512 --timeout 900)
 [[ $1 != debug ]] || options+=(--kmemleak)

@@ -2,6 +2,10 @@
 # SPDX-License-Identifier: MIT
 # The process and manual engines, under the sanitizers and through the shared library.
 # variants: asan tsan shared
+# tier(asan shared): quick
+# packages: contract
+# needs(asan tsan): %/tests/contract
+# needs(shared): tests/contract-shared
 
 set -e
 

@@ -19,10 +19,3 @@ I386_LIBS := $(I386_LIBS)/usr/lib/i386-linux-gnu
 $(BUILD)/tests/contract: private override LDFLAGS := -L$(I386_LIBS) \
 	-Wl,--dynamic-linker,$(I386_LIBC)/ld-linux.so.2,-rpath,$(I386_LIBC):$(I386_LIBS)
 endif
-
-TEST_PACKAGES += contract
-TEST_PROGRAMS += $(BUILD)/tests/contract $(BUILD)/tests/contract-shared
-asan_PROGRAMS += tests/contract
-tsan_PROGRAMS += tests/contract
-i386_PROGRAMS += tests/contract
-arm64_PROGRAMS += lib/libtwheel.a lib/libtwheel.so.$(VERSION)

@@ -2,5 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The wheel and the table against their models, under ASan and UBSan.
 # variants: wheel table delivery
+# tier: quick
+# needs: asan/tests/%
 
 exec "$BUILD/asan/tests/$1"

@@ -10,5 +10,3 @@ $(BUILD)/tests/delivery: $(call objects,userspace/tests/core/delivery.c)
 $(addprefix $(BUILD)/,$(CORE_TESTS)): LOCAL_LIBS += -lcmocka
 $(addprefix $(BUILD)/,$(CORE_TESTS)): $(LIB_STATIC)
 	$(link)
-
-asan_PROGRAMS += $(CORE_TESTS)

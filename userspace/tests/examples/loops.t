@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The examples that only set timers and print them as they fire.
+# tier: quick
+# packages: examples
+# needs: example-programs module-6.12
 # shellcheck disable=SC2317
 
 if [[ ${1:-} != guest ]]; then

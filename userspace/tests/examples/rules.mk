@@ -2,5 +2,3 @@
 
 $(BUILD)/tests/stalled-clients: $(call objects,userspace/tests/examples/stalled-clients.c)
 	$(link)
-
-TEST_PROGRAMS += $(BUILD)/tests/stalled-clients

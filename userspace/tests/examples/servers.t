@@ -1,6 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The examples that use sockets, in the counted guest, where lateness repeats.
+# tier: quick
+# length: long
+# packages: examples
+# needs: example-programs tests/stalled-clients module-6.12
 # shellcheck disable=SC2317
 
 if [[ ${1:-} != guest ]]; then

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The debug kernel's checkers, on which other suites rely, find a planted fault.
+# needs: tests/planted/leak.ko
 # shellcheck disable=SC2016,SC2317
 
 . scripts/testing/tap.sh

@@ -1,7 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# variants: debug 6.12
 # Failed allocations, memory limits, CPUs that go offline, and unloading.
+# variants: debug 6.12
+# length: long
+# needs: tests/faults module-%
 
 guest=(scripts/vm --kernel "$1" --cpus 4 --memory 512 --timeout 900)
 

@@ -1,14 +1,11 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PROGRAMS += $(BUILD)/tests/faults
-
 $(BUILD)/tests/faults: LOCAL_LIBS += -lcmocka
 $(BUILD)/tests/faults: $(call objects,$(wildcard userspace/tests/faults/*.c)) $(LIB_STATIC)
 	$(link)
 
 # Built in a copy, as kbuild writes beside the source. After module-debug, which makes the kernel.
 PLANTED := $(BUILD)/tests/planted/leak.ko
-test-modules: $(PLANTED)
 
 $(PLANTED): $(wildcard userspace/tests/faults/planted/*.c) FORCE | module-debug
 	$(call announce,MODULE)

@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: MIT
 # A fresh clone, from make install to make uninstall, on Linux 6.12. What has not
 # been committed is not tested here.
+# length: long
+# packages: package-test
+# needs: module-6.12
 # shellcheck disable=SC2317
 
 . userspace/tests/install/scratch-root.sh

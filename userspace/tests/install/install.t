@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # What make install writes under a DESTDIR, and what make uninstall takes away.
+# packages: tools package-test
+# needs: installed-programs
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh

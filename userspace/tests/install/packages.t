@@ -1,6 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The Debian packages, from make deb to purging them, on Linux 6.1.
+# length: long
+# packages: tools deb package-test
+# needs: module-6.1
 # shellcheck disable=SC2317
 
 . userspace/tests/install/scratch-root.sh

@@ -1,7 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# variants: counted debug rt
 # Clients that misuse the device: lateness in the counted guest, races in the others.
+# variants: counted debug rt
+# length: long
+# needs: tests/misbehaving
+# needs(counted): module-6.12
+# needs(debug rt): module-%
 
 program=$BUILD/tests/misbehaving
 

@@ -1,7 +1,5 @@
 # SPDX-License-Identifier: MIT
 
-TEST_PROGRAMS += $(BUILD)/tests/misbehaving
-
 $(BUILD)/tests/misbehaving: LOCAL_LIBS += -lcmocka
 $(BUILD)/tests/misbehaving: $(call objects,$(wildcard userspace/tests/misbehaving/*.c)) $(LIB_STATIC)
 	$(link)

@@ -3,6 +3,8 @@
 # The protocol's Spin model: each configuration must hold in every state, and
 # each broken rule must be caught in the configuration that it belongs to.
 # variants: queue memory wheel readers requests search
+# length(queue memory wheel readers requests): long
+# packages: spin
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # scripts/test itself, on suites that go wrong in each way that it must notice.
+# tier: quick
 # shellcheck disable=SC2016,SC2317
 
 . scripts/testing/tap.sh

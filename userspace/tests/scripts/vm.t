@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The guest runner itself: every other result rests on it reporting failures.
+# length: long
+# needs: module-6.12
 # shellcheck disable=SC2016,SC2317
 
 . scripts/testing/tap.sh

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 
 TORTURE := $(BUILD)/tests/torture
-TEST_PROGRAMS += $(TORTURE)
 
 $(TORTURE): $(call objects,$(wildcard userspace/tests/torture/*.c)) $(LIB_STATIC)
 	$(link)

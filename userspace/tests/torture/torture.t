@@ -1,7 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# variants: 6.12 debug
 # A minute of torture in all. make soak runs it for longer, with other seeds.
+# variants: 6.12 debug
+# length: long
+# needs: tests/torture module-%
 
 # shellcheck source=scripts/testing/tap.sh
 . scripts/testing/tap.sh

@@ -2,7 +2,6 @@
 
 WATCH_SUBJECTS := main.c netlink.c access.c files.c formats.c top.c failures.c
 WATCH_PROGRAMS := $(BUILD)/tests/watch $(BUILD)/tests/watch-delay
-TEST_PROGRAMS += $(WATCH_PROGRAMS)
 
 $(BUILD)/tests/watch: LOCAL_LIBS += -ljansson -lvterm
 $(BUILD)/tests/watch: $(call objects,$(addprefix userspace/tests/watch/,$(WATCH_SUBJECTS)))
