@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
 deb: ## Debian packages, in $(BUILD)/deb
-	$(Q)scripts/deb $(VERSION)
+	$(Q)scripts/debian/build $(VERSION)
 
 .PHONY: deb

@@ -14,7 +14,7 @@ $(BUILD)/tests/contract-shared: $(CONTRACT_OBJECTS) $(LIB_SHARED)
 # compiler's libc and on libraries that are unpacked instead of installed.
 ifeq ($(VARIANT),i386)
 I386_LIBC := /usr/i686-linux-gnu/lib
-I386_LIBS := $(shell scripts/unpack i386-test $$(sed 's/\#.*//' scripts/packages/i386-unpacked))
+I386_LIBS := $(shell scripts/guest/unpack i386-test $$(sed 's/\#.*//' scripts/packages/i386-unpacked))
 I386_LIBS := $(I386_LIBS)/usr/lib/i386-linux-gnu
 $(BUILD)/tests/contract: private override LDFLAGS := -L$(I386_LIBS) \
 	-Wl,--dynamic-linker,$(I386_LIBC)/ld-linux.so.2,-rpath,$(I386_LIBC):$(I386_LIBS)
