@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* twheel-bench: the command line, and which trials it asks for. See twheel-bench(1). */
-#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <twheel.h>
 
+#include "../cli/cli.h"
 #include "report.h"
 
 #define EXIT_USAGE   2
@@ -28,7 +28,7 @@ static const char usage[] =
 	"  -w, --workloads LIST  names, or all; default operations,keepalive\n"
 	"  -p, --peers LIST      names, or all; default timerfd,timerfd-open,\n"
 	"                        twheel-ioctl,twheel-batch,twheel\n"
-	"  -n, --timers LIST     sizes, such as 1K,1M; each workload has a default\n"
+	"  -n, --timers LIST     sizes, such as 1k,1.5M; each workload has a default\n"
 	"  -t, --threads LIST    for the mixed workload; default 1,2,4\n"
 	"  -r, --repeats N       give the median, least and most of N runs; default 1\n"
 	"      --seed N          of the random orders and deadlines; default 1\n"
@@ -72,7 +72,7 @@ static struct {
 static const struct workload *workload_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
-		if (!strcmp(workloads[i]->name, name))
+		if (!strcasecmp(workloads[i]->name, name))
 			return workloads[i];
 	errx(EXIT_USAGE, "no workload '%s'; see --list", name);
 }
@@ -88,13 +88,11 @@ static const struct peer *peer_named(const char *name)
 
 static uint32_t parse_number(const char *option, const char *text, uint32_t most)
 {
-	char *end;
-	unsigned long long value = strtoull(text, &end, 10);
-	uint32_t scale = *end == 'K' ? 1000 : *end == 'M' ? 1000000 : 1;
+	uint32_t value = cli_count(text, most);
 
-	if (!isdigit((unsigned char)*text) || end[scale > 1] || !value || value > most / scale)
+	if (!value)
 		errx(EXIT_USAGE, "%s: '%s' is not a number from 1 to %u", option, text, most);
-	return (uint32_t)value * scale;
+	return value;
 }
 
 static struct names parse_names(const char *option, char *list)
@@ -104,6 +102,7 @@ static struct names parse_names(const char *option, char *list)
 	while (list) {
 		if (names.count == MOST_ITEMS)
 			errx(EXIT_USAGE, "%s: more than %d items", option, MOST_ITEMS);
+		list += strspn(list, " ");
 		names.items[names.count++] = strsep(&list, ",");
 	}
 	return names;
@@ -123,7 +122,7 @@ static struct names parse_workloads(char *list)
 {
 	struct names names = { 0 };
 
-	if (strcmp(list, "all") != 0)
+	if (strcasecmp(list, "all") != 0)
 		return parse_names("--workloads", list);
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
 		names.items[names.count++] = workloads[i]->name;
@@ -134,7 +133,7 @@ static struct names parse_peers(char *list)
 {
 	struct names names = { 0 };
 
-	if (strcmp(list, "all") != 0)
+	if (strcasecmp(list, "all") != 0)
 		return parse_names("--peers", list);
 	for (const struct peer *peer = peer_after(NULL); peer; peer = peer_after(peer))
 		names.items[names.count++] = peer->name;
@@ -205,13 +204,12 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'l':
 			print_list();
+			cli_flush();
 			exit(EXIT_SUCCESS);
 		case 'h':
-			fputs(usage, stdout);
-			exit(EXIT_SUCCESS);
+			cli_print_and_exit(usage);
 		case 'V':
-			puts("twheel-bench " TWHEEL_VERSION);
-			exit(EXIT_SUCCESS);
+			cli_print_and_exit("twheel-bench " TWHEEL_VERSION "\n");
 		default:
 			errx(EXIT_USAGE, "see --help");
 		}
@@ -293,6 +291,7 @@ int main(int argc, char **argv)
 	setlinebuf(stderr);
 	parse_options(argc, argv);
 	check_names();
+	cli_flush();
 	allow_all_descriptors();
 	meter_init(options.process_time);
 	report_open(options.json, options.against);

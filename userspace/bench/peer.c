@@ -5,7 +5,7 @@
 const struct peer *peer_find(const char *name)
 {
 	for (const struct peer *const *peer = first_peer; peer < end_of_peers; peer++)
-		if (!strcmp((*peer)->name, name))
+		if (!strcasecmp((*peer)->name, name))
 			return *peer;
 	return NULL;
 }

@@ -6,6 +6,8 @@
 #include <sys/utsname.h>
 #include <twheel.h>
 
+#include "../cli/cli.h"
+
 #define NAME_WIDTH   18
 #define COLUMN_WIDTH 14
 #define MOST_COLUMNS 6
@@ -133,6 +135,7 @@ void report_trial(const struct trial *trial)
 		print_trial(trial);
 	for (unsigned int place = 0; results && place < trial->peers; place++)
 		collect(trial, &trial->outcomes[place]);
+	cli_flush();
 }
 
 static void print_json(void)
@@ -146,7 +149,7 @@ static void print_json(void)
 			     "scope", meter_process_only ? "process" : "system", "results",
 			     results);
 	if (json_dumpf(document, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9)))
-		errx(EXIT_FAILURE, "cannot write the results");
+		err(EXIT_FAILURE, "cannot write the output");
 	putchar('\n');
 	json_decref(document);
 }
@@ -155,6 +158,5 @@ void report_close(void)
 {
 	if (results)
 		print_json();
-	if (fflush(stdout) || ferror(stdout))
-		errx(EXIT_FAILURE, "cannot write the results");
+	cli_flush();
 }

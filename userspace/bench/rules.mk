@@ -17,7 +17,7 @@ BENCH_LIBS := -ljansson $(foreach peer,$(BENCH_FOUND),$(BENCH_LIBS_$(peer)))
 
 BENCH_OBJECTS := $(call objects,$(filter-out \
 	$(patsubst %,userspace/bench/peers/%.c,$(filter-out $(BENCH_FOUND),$(BENCH_OPTIONAL))), \
-	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c workloads/*.c))))
+	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c workloads/*.c)) userspace/cli/cli.c))
 
 BENCH_FAULTY := $(BUILD)/tests/bench-faulty
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* twheelctl: look at wheels from outside. See twheelctl(8). */
-#include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
@@ -10,6 +9,7 @@
 #include <twheel.h>
 #include <unistd.h>
 
+#include "../cli/cli.h"
 #include "commands.h"
 #include "text.h"
 
@@ -26,9 +26,8 @@ static const char help[] =
 	"  metrics     every wheel in the text format of Prometheus\n"
 	"\n"
 	"  -j, --json              list, show, timers: print JSON\n"
-	"  -s, --sort KEY          list, top: by id, armed, due, unclaimed, fired, late\n"
-	"                          or memory; in top also by growth\n"
-	"  -i, --interval SECONDS  top: between samples, from 0.01 to 86400; default 1\n"
+	"  -s, --sort KEY          list, top: by any heading, such as armed or late99\n"
+	"  -i, --interval TIME     top: between samples, from 10ms to 24h; default 1s\n"
 	"  -n, --count N           top: print N tables as plain text, and end\n"
 	"  -h, --help\n"
 	"  -V, --version\n"
@@ -65,18 +64,15 @@ static _Noreturn void usage_error(const char *problem, const char *word)
 
 static uint32_t parse_positive(const char *problem, const char *word)
 {
-	char *end;
-	unsigned long long number = strtoull(word, &end, 10);
+	uint32_t number = cli_count(word, UINT32_MAX);
 
-	if (!isdigit((unsigned char)*word) || *end || !number || number > UINT32_MAX)
+	if (!number)
 		usage_error(problem, word);
-	return (uint32_t)number;
+	return number;
 }
 
 static void parse_option(int letter, struct options *options)
 {
-	char *end;
-
 	switch (letter) {
 	case 'j':
 		options->json = true;
@@ -87,20 +83,17 @@ static void parse_option(int letter, struct options *options)
 			usage_error("cannot sort by", optarg);
 		break;
 	case 'i':
-		options->interval_seconds = strtod(optarg, &end);
-		if (*end ||
-		    !(options->interval_seconds >= 0.01 && options->interval_seconds <= 86400))
+		options->interval_seconds = cli_seconds(optarg);
+		if (!(options->interval_seconds >= 0.01 && options->interval_seconds <= 86400))
 			usage_error("--interval is from 0.01 to 86400 seconds, not", optarg);
 		break;
 	case 'n':
 		options->count = parse_positive("--count is a positive number, not", optarg);
 		break;
 	case 'h':
-		fputs(help, stdout);
-		exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
+		cli_print_and_exit(help);
 	case 'V':
-		puts("twheelctl " TWHEEL_VERSION);
-		exit(fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
+		cli_print_and_exit("twheelctl " TWHEEL_VERSION "\n");
 	default:
 		errx(EXIT_USAGE, "see twheelctl --help");
 	}
@@ -111,7 +104,7 @@ static const struct command *find_command(const char *name)
 	if (!name)
 		errx(EXIT_USAGE, "give a command, such as list; see twheelctl --help");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (!strcmp(commands[i].name, name))
+		if (!strcasecmp(commands[i].name, name))
 			return &commands[i];
 	usage_error("there is no command", name);
 }
@@ -148,7 +141,7 @@ static const struct command *parse_arguments(int argc, char **argv, struct optio
 
 void note_hidden_wheels(void)
 {
-	fflush(stdout);
+	cli_flush();
 	if (geteuid())
 		warnx("only your own wheels are shown; run as root to see all");
 }
@@ -177,13 +170,15 @@ int main(int argc, char **argv)
 	struct options options = { .sort = COLUMN_ID, .interval_seconds = 1 };
 	const struct command *command = parse_arguments(argc, argv, &options);
 	struct client client;
-	int ret = client_open(&client);
+	int ret;
 
+	/* If stdout is closed, the socket would take its place and be sent the output. */
+	cli_flush();
+	ret = client_open(&client);
 	if (ret)
 		fail(-ret, 0);
 	ret = command->run(&client, &options);
-	if (fflush(stdout) || ferror(stdout))
-		err(EXIT_FAILURE, "cannot write the output");
+	cli_flush();
 	if (ret)
 		fail(-ret, options.wheel_id);
 	client_close(&client);

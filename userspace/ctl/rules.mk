@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-CTL_LIBRARIES := libmnl jansson ncurses
-CTL_OBJECTS := $(call objects,$(wildcard userspace/ctl/*.c))
+CTL_LIBRARIES := libmnl jansson ncurses smartcols
+CTL_OBJECTS := $(call objects,$(wildcard userspace/ctl/*.c userspace/cli/*.c))
 
 # Without its libraries, the module and libtwheel are still worth building.
 PROGRAMS += $(shell pkg-config --exists $(CTL_LIBRARIES) && echo $(BUILD)/bin/twheelctl)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <ctype.h>
 #include <errno.h>
+#include <libsmartcols.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,35 +10,35 @@
 #include "table.h"
 #include "text.h"
 
-/* A wider cell pushes its own line out, and not every line. */
-#define MAX_WIDTH 15
-
 static const struct {
 	/* In list and in top; NULL where the column is left out. */
 	const char *heading;
 	const char *live_heading;
-	/* NULL if the table cannot be sorted by it. */
-	const char *sort_name;
-	bool left_aligned;
+	const char *name;
+	/* What sorts by it in top, or 0. */
+	char key;
+	bool is_text;
 } columns[COLUMNS] = {
-	[COLUMN_ID] = { "ID", "ID", "id", false },
-	[COLUMN_PID] = { "PID", "PID", NULL, false },
-	[COLUMN_USER] = { "USER", NULL, NULL, true },
-	[COLUMN_ARMED] = { "ARMED", "ARMED", "armed", false },
-	[COLUMN_GROWTH] = { NULL, "GROWTH", "growth", false },
-	[COLUMN_DUE] = { "DUE", "DUE", "due", false },
-	[COLUMN_UNCLAIMED] = { "UNCL", "UNCL", "unclaimed", false },
-	[COLUMN_FIRED] = { "FIRED", "FIRED/S", "fired", false },
-	[COLUMN_LATE] = { "LATE99", "LATE99", "late", false },
-	[COLUMN_MEMORY] = { "MEMORY", "MEMORY", "memory", false },
-	[COLUMN_PROCESS] = { "PROCESS", "PROCESS", NULL, true },
-	[COLUMN_NAME] = { "NAME", "NAME", NULL, true },
+	[COLUMN_ID] = { "ID", "ID", "id", 'i', false },
+	[COLUMN_PID] = { "PID", "PID", "pid", 0, false },
+	[COLUMN_USER] = { "USER", NULL, "user", 0, true },
+	[COLUMN_ARMED] = { "ARMED", "ARMED", "armed", 'a', false },
+	[COLUMN_GROWTH] = { NULL, "GROWTH", "growth", 'g', false },
+	[COLUMN_DUE] = { "DUE", "DUE", "due", 'd', false },
+	[COLUMN_UNCLAIMED] = { "UNCL", "UNCL", "unclaimed", 'u', false },
+	[COLUMN_FIRED] = { "FIRED", "FIRED/S", "fired", 'f', false },
+	[COLUMN_LATE] = { "LATE99", "LATE99", "late", 'l', false },
+	[COLUMN_MEMORY] = { "MEMORY", "MEMORY", "memory", 'm', false },
+	[COLUMN_PROCESS] = { "PROCESS", "PROCESS", "process", 0, true },
+	[COLUMN_NAME] = { "NAME", "NAME", "name", 0, true },
 };
 
 enum column column_by_name(const char *name)
 {
+	/* A heading of list is either that of top or the name. */
 	for (enum column column = 0; column < COLUMNS; column++)
-		if (columns[column].sort_name && !strcmp(columns[column].sort_name, name))
+		if (!strcasecmp(name, columns[column].name) ||
+		    !strcasecmp(name, columns[column].live_heading ?: columns[column].heading))
 			return column;
 	return COLUMNS;
 }
@@ -44,14 +46,15 @@ enum column column_by_name(const char *name)
 enum column column_by_key(int key)
 {
 	for (enum column column = 0; column < COLUMNS; column++)
-		if (columns[column].sort_name && *columns[column].sort_name == key)
+		if (columns[column].key &&
+		    (key == columns[column].key || key == toupper(columns[column].key)))
 			return column;
 	return COLUMNS;
 }
 
 const char *column_name(enum column column)
 {
-	return columns[column].sort_name;
+	return columns[column].name;
 }
 
 double monotonic_seconds(void)
@@ -67,6 +70,9 @@ static double figure(const struct row *row, enum column column)
 	const struct twheel_stats *stats = &row->wheel->stats;
 
 	switch (column) {
+	case COLUMN_PID:
+		/* Negated, so that the lowest comes first. */
+		return -(double)row->wheel->pid;
 	case COLUMN_ARMED:
 		return (double)stats->armed;
 	case COLUMN_GROWTH:
@@ -121,23 +127,6 @@ static const char *heading(const struct table *table, enum column column)
 	return table->live ? columns[column].live_heading : columns[column].heading;
 }
 
-static void measure_columns(struct table *table)
-{
-	for (enum column column = 0; column < COLUMNS; column++) {
-		if (!heading(table, column))
-			continue;
-		/* Columns never shrink, so that a live table keeps still. */
-		if (!table->widths[column])
-			table->widths[column] = (int)strlen(heading(table, column));
-		for (size_t i = 0; i < table->wheels.count; i++) {
-			int width = (int)strlen(cell(&table->rows[i], column).s);
-
-			if (width > table->widths[column] && width <= MAX_WIDTH)
-				table->widths[column] = width;
-		}
-	}
-}
-
 /* @before is NULL for a wheel that was not in the last sample. */
 static struct row live_row(const struct wheel *wheel, const struct row *before, double seconds)
 {
@@ -185,16 +174,18 @@ int table_refresh(struct table *table, struct client *client)
 	table->wheels = wheels;
 	table->rows = rows;
 	table->sampled_at = now;
-	measure_columns(table);
 	return 0;
 }
 
-/* The largest figure first, and then the lowest id. */
+/* Text in alphabetical order or the largest figure first, and then the lowest id. */
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct row *a = left, *b = right;
 	enum column column = *(enum column *)context;
+	int order = columns[column].is_text ? strcasecmp(cell(a, column).s, cell(b, column).s) : 0;
 
+	if (order)
+		return order;
 	if (figure(a, column) != figure(b, column))
 		return figure(a, column) > figure(b, column) ? -1 : 1;
 	return (a->wheel->id > b->wheel->id) - (a->wheel->id < b->wheel->id);
@@ -207,33 +198,52 @@ void table_sort(struct table *table, enum column column)
 			&column);
 }
 
-void table_line(const struct table *table, const struct row *row, char line[TABLE_LINE_SIZE])
+/* The headings if @row is NULL, as the library leaves its own out of an empty table. */
+static bool add_line(struct libscols_table *layout, const struct table *table,
+		     const struct row *row)
 {
-	int length = 0;
+	struct libscols_line *line = scols_table_new_line(layout, NULL);
+	bool ok = line;
 
-	for (enum column column = 0; column < COLUMNS && length < TABLE_LINE_SIZE; column++) {
-		int width = column == COLUMNS - 1 ? 0 : table->widths[column];
-		struct text text;
-
-		if (!heading(table, column))
-			continue;
-		text = row ? cell(row, column) : text_printf("%s", heading(table, column));
-		length += snprintf(line + length, TABLE_LINE_SIZE - length, "%s%*s",
-				   column ? " " : "", columns[column].left_aligned ? -width : width,
-				   text.s);
-	}
+	for (enum column column = 0; ok && column < COLUMNS; column++)
+		ok = !scols_line_set_data(line, column,
+					  row ? cell(row, column).s : heading(table, column));
+	return ok;
 }
 
-void table_print(const struct table *table)
+char *table_text(struct table *table)
 {
-	char line[TABLE_LINE_SIZE];
+	struct libscols_table *layout = scols_new_table();
+	char *text = NULL;
+	/* The cells are escaped already, and must not be cut to a terminal's width. */
+	bool ok = layout && !scols_table_enable_noheadings(layout, true) &&
+		  !scols_table_enable_noencoding(layout, true) &&
+		  !scols_table_set_termforce(layout, SCOLS_TERMFORCE_NEVER);
 
-	table_line(table, NULL, line);
-	puts(line);
-	for (size_t i = 0; i < table->wheels.count; i++) {
-		table_line(table, &table->rows[i], line);
-		puts(line);
-	}
+	for (enum column column = 0; ok && column < COLUMNS; column++)
+		ok = scols_table_new_column(layout, "", (double)table->widths[column],
+					    (columns[column].is_text ? 0 : SCOLS_FL_RIGHT) |
+						    (heading(table, column) ? 0 : SCOLS_FL_HIDDEN));
+	for (size_t i = 0; ok && i <= table->wheels.count; i++)
+		ok = add_line(layout, table, i ? &table->rows[i - 1] : NULL);
+	ok = ok && !scols_print_table_to_string(layout, &text);
+	/* Columns of figures never shrink, so that a live table keeps still. */
+	for (enum column column = 0; ok && column < COLUMN_PROCESS; column++)
+		table->widths[column] =
+			scols_column_get_width(scols_table_get_column(layout, column));
+	scols_unref_table(layout);
+	return text;
+}
+
+int table_print(struct table *table)
+{
+	char *text = table_text(table);
+
+	if (!text)
+		return -ENOMEM;
+	puts(text);
+	free(text);
+	return 0;
 }
 
 void table_free(struct table *table)

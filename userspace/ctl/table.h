@@ -40,12 +40,10 @@ struct table {
 	/* One for each wheel. */
 	struct row *rows;
 	double sampled_at;
-	int widths[COLUMNS];
+	size_t widths[COLUMNS];
 };
 
-#define TABLE_LINE_SIZE 1024
-
-/* The column for a --sort word, or for a key in top; COLUMNS if there is none. */
+/* The column for a heading or name, or for a key in top, in any case; COLUMNS if there is none. */
 enum column column_by_name(const char *name);
 enum column column_by_key(int key);
 const char *column_name(enum column column);
@@ -54,9 +52,9 @@ double monotonic_seconds(void);
 
 int table_refresh(struct table *table, struct client *client);
 void table_sort(struct table *table, enum column column);
-/* Lay out a row, or the headings if @row is NULL. */
-void table_line(const struct table *table, const struct row *row, char line[TABLE_LINE_SIZE]);
-void table_print(const struct table *table);
+/* The headings, and a line for each row. The caller frees it. NULL if out of memory. */
+char *table_text(struct table *table);
+int table_print(struct table *table);
 void table_free(struct table *table);
 
 #endif /* CTL_TABLE_H */

@@ -4,18 +4,21 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
 #include "text.h"
 
-#define FIRST_ROW_LINE 3
-#define KEYS	       "sort: armed growth due unclaimed fired late memory id (first letter); q quits"
+#define HEADING_LINE 2
+#define KEYS	     "sort: armed growth due unclaimed fired late memory id (first letter); q quits"
 
 struct top {
 	struct table table;
 	enum column sort;
 	double interval_seconds;
+	int error;
 };
 
 static struct text summary(const struct top *top)
@@ -45,19 +48,20 @@ static int milliseconds_left(const struct top *top)
 
 static void draw(struct top *top)
 {
-	char line[TABLE_LINE_SIZE];
+	char *text, *rest;
 
 	table_sort(&top->table, top->sort);
+	text = table_text(&top->table);
+	if (!text)
+		top->error = -ENOMEM;
+	rest = text;
 	erase();
 	mvaddnstr(0, 0, summary(top).s, COLS);
 	mvaddnstr(1, 0, KEYS, COLS);
-	table_line(&top->table, NULL, line);
-	mvaddnstr(FIRST_ROW_LINE - 1, 0, line, COLS);
-	mvchgat(FIRST_ROW_LINE - 1, 0, -1, A_REVERSE, 0, NULL);
-	for (int i = 0; (size_t)i < top->table.wheels.count && FIRST_ROW_LINE + i < LINES; i++) {
-		table_line(&top->table, &top->table.rows[i], line);
-		mvaddnstr(FIRST_ROW_LINE + i, 0, line, COLS);
-	}
+	for (int line = HEADING_LINE; rest && line < LINES; line++)
+		mvaddnstr(line, 0, strsep(&rest, "\n"), COLS);
+	mvchgat(HEADING_LINE, 0, -1, A_REVERSE, 0, NULL);
+	free(text);
 	refresh();
 }
 
@@ -73,7 +77,7 @@ static bool show_on_screen(struct top *top)
 		timeout(milliseconds_left(top));
 		key = getch();
 		/* After a hang-up, getch() would fail at once for ever. */
-		if (key == 'q' || poll(&keyboard, 1, 0) > 0)
+		if (top->error || key == 'q' || key == 'Q' || poll(&keyboard, 1, 0) > 0)
 			return false;
 		if (column_by_key(key) != COLUMNS)
 			top->sort = column_by_key(key);
@@ -85,9 +89,9 @@ static bool show_as_text(struct top *top, bool last)
 {
 	table_sort(&top->table, top->sort);
 	puts(summary(top).s);
-	table_print(&top->table);
+	top->error = table_print(&top->table);
 	putchar('\n');
-	if (fflush(stdout) || last)
+	if (fflush(stdout) || last || top->error)
 		return false;
 	poll(NULL, 0, milliseconds_left(top));
 	return true;
@@ -102,7 +106,6 @@ int command_top(struct client *client, const struct options *options)
 	};
 	SCREEN *screen = NULL;
 	uint64_t shown = 0;
-	int ret;
 
 	if (!options->count && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
 		screen = newterm(NULL, stdout, stdin);
@@ -115,13 +118,13 @@ int command_top(struct client *client, const struct options *options)
 		note_hidden_wheels();
 	}
 	do {
-		ret = table_refresh(&top.table, client);
-	} while (!ret &&
+		top.error = table_refresh(&top.table, client);
+	} while (!top.error &&
 		 (screen ? show_on_screen(&top) : show_as_text(&top, ++shown == options->count)));
 	if (screen) {
 		endwin();
 		delscreen(screen);
 	}
 	table_free(&top.table);
-	return ret;
+	return top.error;
 }

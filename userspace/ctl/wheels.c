@@ -103,10 +103,7 @@ int command_list(struct client *client, const struct options *options)
 	if (ret)
 		return ret;
 	table_sort(&table, options->sort);
-	if (options->json)
-		ret = print_json_array(&table);
-	else
-		table_print(&table);
+	ret = options->json ? print_json_array(&table) : table_print(&table);
 	if (!options->json || !table.wheels.count)
 		note_hidden_wheels();
 	table_free(&table);

@@ -28,6 +28,7 @@ guest_runs='
 	run periods $bench --json -n 200 -p timerfd-open -w interval
 	run shared $bench --json -n 600 -t 4 -p heap,twheel-process -w mixed
 	run memory $bench --json -n 5K -p timerfd -w memory
+	run typed $bench --json -n "1.1k, 2_000,3e2,0.001m" -p HEAP -w Crowd
 	run table $bench -n 200 -p heap,twheel -w crowd --against heap -r 2
 	for peer in losing doubling hasty deaf; do
 		run $peer $faulty -n 200 -p $peer -w keepalive
@@ -94,8 +95,22 @@ refuses() {
 bad_numbers_are_refused() {
 	local number
 
-	for number in 0 -1 1G 1KK 1.5M '' 51M 99999999999999999999; do
+	for number in 0 -1 1G 1KK 1.5 1.0005k k 0x10 nan 1_ '' 51M 99999999999999999999; do
 		refuses "'$number' is not a number" --timers "$number" || return
+	done
+}
+
+lost_output_is_a_failure() {
+	local words
+
+	for words in --list --help --version '-w interval -p twheel-process'{,' --json'}; do
+		# shellcheck disable=SC2086
+		{
+			"$bench" $words 2>"$tmp/err" >/dev/full
+			(($? == 1)) && grep 'cannot write the output: No space' "$tmp/err" || return
+			"$bench" $words 2>"$tmp/err" >&-
+			(($? == 1)) && grep 'cannot write the output: Bad' "$tmp/err" || return
+		}
 	done
 }
 
@@ -124,8 +139,8 @@ verdict() {
 manual_is_refreshed() {
 	cp docs/performance.md "$tmp/docs" &&
 		scripts/benchmark/report --docs "$tmp/docs" "$tmp/results" &&
-		grep '^| Mapped insert.* 6.99x ' "$tmp/docs/performance.md" &&
-		grep '^| An unused wheel.*not run' "$tmp/docs/performance.md" &&
+		grep -E '^\| timerfd-open +\| +699 ' "$tmp/docs/performance.md" &&
+		grep -x 'Not run.' "$tmp/docs/performance.md" &&
 		grep -q '</svg>' "$tmp/docs/plots/keepalive.svg"
 }
 
@@ -163,6 +178,9 @@ check "an unknown workload is refused before any run" refuses "no workload 'x'" 
 check "an unknown peer is refused" refuses "no peer 'x'" -p x
 check "an unknown option is refused" refuses "unrecognized option" --x
 check "an argument is refused" refuses "unexpected argument" x
+check "numbers and names are read as people type them" gave typed \
+	'[.results[].timers] == [1100, 2000, 300, 1000]'
+check "lost output is a failure" lost_output_is_a_failure
 check "bad numbers are refused" bad_numbers_are_refused
 check "comparing with an absent peer is refused" refuses "not among" -p heap --against twheel
 check "a size beyond every peer is refused" refuses "no further than" -p posix -n 1M

@@ -35,6 +35,10 @@ static void wrong_usage_is_named(void **state)
 		{ "timers 1x", "not '1x'" },
 		{ "metrics --json", "--json is no option of 'metrics'" },
 		{ "top --interval nan", "not 'nan'" },
+		{ "top --interval 5ms", "not '5ms'" },
+		{ "top --interval 25h", "not '25h'" },
+		{ "top --interval 1k", "not '1k'" },
+		{ "top --count 1.5", "not '1.5'" },
 		{ "top --count -1", "not '-1'" },
 	};
 
@@ -72,15 +76,31 @@ static void onto_a_full_disk(void)
 	MUST(dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO) >= 0);
 }
 
+static void with_stdout_closed(void)
+{
+	close(STDOUT_FILENO);
+}
+
 static void lost_output_is_a_failure(void **state)
 {
 	const char *message = "cannot write the output: No space left";
 	struct twheel *wheel = open_wheel(NULL);
+	const char *const commands[] = {
+		"list",
+		"list -j",
+		"top",
+		"metrics",
+		"--help",
+		"--version",
+		format("show %u", id_of(wheel)),
+		format("timers %u", id_of(wheel)),
+	};
 
 	arm_range(wheel, 0, 5000);
-	expect_failure(onto_a_full_disk, "list", 1, message);
-	expect_failure(onto_a_full_disk, "top", 1, message);
-	expect_failure(onto_a_full_disk, format("timers %u", id_of(wheel)), 1, message);
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		expect_failure(onto_a_full_disk, commands[i], 1, message);
+		expect_failure(with_stdout_closed, commands[i], 1, "cannot write the output: Bad");
+	}
 }
 
 static void a_missing_module_is_explained_and_watching_resumes_with_it(void **state)

@@ -134,6 +134,32 @@ static void sorting_puts_the_culprit_first(void **state)
 	assert_matches(twheelctl("list -s late"), "NAME\n(.* stuck\n)?.* late$");
 }
 
+static void every_heading_is_a_sort_key(void **state)
+{
+	static const char *const commands[] = { "LIST", "Top -n 1" };
+	static const char *const cases[][2] = {
+		{ "ARMED", "armed" },	{ "late99", "late" },	      { "uncl", "unclaimed" },
+		{ "Fired/s", "fired" }, { "UNCLAIMED", "unclaimed" },
+	};
+
+	open_wheel("b");
+	open_wheel("C");
+	open_wheel("a");
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		char *headings = format("%s", strstr(twheelctl(commands[i]), "ID "));
+		int count = 0;
+
+		*strchr(headings, '\n') = '\0';
+		for (char *word; (word = strtok_r(headings, " ", &headings)); count++)
+			assert_contains(twheelctl(format("%s -s %s", commands[i], word)), " a\n");
+		assert_int_equal(count, 11);
+	}
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_contains(twheelctl(format("top -n 1 -s %s", cases[i][0])),
+				format("; by %s\n", cases[i][1]));
+	assert_matches(twheelctl("list -s NAME"), "NAME\n.* a\n.* b\n.* C$");
+}
+
 static void timers_shows_each_kind(void **state)
 {
 	struct twheel *wheel = open_busy_wheel(NULL);
@@ -315,6 +341,7 @@ int run_formats_tests(void)
 		WATCH_TEST(the_longest_escaped_name_is_whole),
 		WATCH_TEST(list_and_show_are_in_readable_units),
 		WATCH_TEST(sorting_puts_the_culprit_first),
+		WATCH_TEST(every_heading_is_a_sort_key),
 	};
 
 	return cmocka_run_group_tests(formats, NULL, NULL);

@@ -98,7 +98,7 @@ static void top_finds_a_leak_and_a_stuck_reader(void **state)
 	arm_range(leaky, 0, 1500);
 	press('g');
 	wait_for("NAME *\n.* 1.5k +\\+1.5k .* leaky *$");
-	press('d');
+	press('D');
 	wait_for("NAME *\n.* stuck *$");
 
 	assert_int_equal(twheel_cancel_all(steady), 2000);
@@ -159,6 +159,8 @@ static void top_prints_plain_tables_anywhere_else(void **state)
 	open_busy_wheel("busy");
 	assert_matches(twheelctl("top --count 2 --interval 0.01 --sort due"),
 		       "^(wheels: 1, armed 6, .*by due\n.* GROWTH .*\n.* busy\n\n){2}$");
+	assert_matches(twheelctl("top --count 0.003k --interval 10ms"),
+		       "^(wheels: .*\n.*\n.* busy\n\n){3}$");
 }
 
 static int mount_ptys(void **state)
