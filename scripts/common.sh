@@ -25,6 +25,13 @@ usage() {
 	sed -n '3,/^$/s/^# \?//p' "$0"
 }
 
+# Such as debian-12. The tests of these scripts name another file.
+distribution() (
+	# shellcheck source=/dev/null
+	. "${TWHEEL_OS_RELEASE:-/etc/os-release}"
+	echo "${ID:-}-${VERSION_ID:-}"
+)
+
 # Wait for the lock FILE, and hold it until this shell and its children end.
 lock() {
 	local fd
