@@ -3,6 +3,7 @@
 # The wheel and the table against their models, under ASan and UBSan.
 # variants: wheel table delivery
 # tier: quick
+# length(table): long
 # needs: asan/tests/%
 
 exec "$BUILD/asan/tests/$1"

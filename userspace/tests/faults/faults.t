@@ -5,10 +5,17 @@
 # length: long
 # needs: tests/faults module-%
 
-guest=(scripts/vm --kernel "$1" --cpus 4 --memory 512 --timeout 900)
+set -e
 
+guest=(scripts/vm --kernel "$1" --cpus 4 --memory 512 --timeout 900)
+faults=$BUILD/tests/faults
+
+# Hotplug and the first cgroup flip static keys in busy code, so their CPUs take turns.
 # Only the debug kernel injects faults, and its checkers would spoil a count of free memory.
 if [[ $1 == debug ]]; then
-	exec "${guest[@]}" --kmemleak "$BUILD/tests/faults" allocation hotplug unloading
+	"${guest[@]}" --kmemleak --take-turns "$faults" hotplug
+	"${guest[@]}" --kmemleak "$faults" allocation unloading
+else
+	"${guest[@]}" --take-turns "$faults" cgroup hotplug
+	"${guest[@]}" "$faults" reloading
 fi
-exec "${guest[@]}" "$BUILD/tests/faults" cgroup hotplug reloading

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
 	int failed = 0;
 
 	if (argc < 2 || access("/.vm", F_OK))
-		errx(2, "usage: scripts/vm --cpus 4 faults GROUP...");
+		errx(2, "usage: scripts/vm --cpus 4 [--take-turns] faults GROUP...");
 	for (int i = 1; i < argc; i++)
 		failed += run_group(argv[i]);
 	return failed;

@@ -51,6 +51,12 @@ other_cpus_start_after_boot() {
 		cmp <(printf '4\nBrought up 1 node, 1 CPU\n') "$tmp/out"
 }
 
+# Each of these would otherwise flip a static key while several CPUs run.
+patching_is_over_before_they_start() {
+	exits 0 --no-module dmesg && grep 'IPI shorthand broadcast: disabled' "$tmp/out" &&
+		sed '/Brought up/q' "$tmp/out" | grep 'crng init done'
+}
+
 # The output must arrive while the guest runs, or this never gets to the signal.
 signal_ends_the_guest() {
 	local vm
@@ -73,6 +79,9 @@ check 'stdout, stderr and the exit status arrive apart and intact' streams_and_s
 check 'a script gets its arguments, directory and variables' script_with_odd_arguments
 check 'the counted guest skips idle time' counted_guest_skips_idle_time
 check 'the guest boots on one CPU, and runs the program on all' other_cpus_start_after_boot
+check 'the kernel has no patching left for when they start' patching_is_over_before_they_start
+check 'CPUs that take turns are all there' exits 4 --no-module --take-turns --cpus 4 \
+	sh -c 'exit "$(nproc)"'
 check 'output is live, and a signal ends the guest' signal_ends_the_guest
 check 'a hang fails' fails 124 'still running' --no-module --timeout 5 sleep 600
 check 'a kernel warning fails' fails 123 'WARNING: planted' \
