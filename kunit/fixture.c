@@ -24,7 +24,7 @@ void grow_to(struct kunit *test, u32 capacity)
 		kunit_kfree(test, table->map);
 		kunit_kfree(test, table->wheel);
 	} else {
-		tw_table_init_map(map);
+		tw_queue_init(map);
 		tw_table_init_wheel(table, wheel, *clock_of(test));
 	}
 	tw_table_adopt(table, map, wheel, capacity);

@@ -11,6 +11,7 @@
 
 #include "core/delivery.h"
 #include "core/request.h"
+#include "core/setup.h"
 
 #define CAPACITY 2048U
 #define LIMIT	 (4 * CAPACITY)

@@ -70,8 +70,7 @@ static void defer_pass(struct tw_instance *instance)
 {
 	lockdep_assert_held(&instance->lock);
 	WRITE_ONCE(instance->pass_deferred, true);
-	/* A busy loop is a waiter too, and may outrank the work item. */
-	WRITE_ONCE(instance->table.map->ready, 1);
+	tw_wake_put_off(instance->table.map);
 	if (instance->closed || instance->listed)
 		return;
 	instance->listed = true;

@@ -20,8 +20,8 @@
 #include <linux/wait.h>
 
 #include "area.h"
+#include "core/setup.h"
 #include "core/sweep.h"
-#include "core/table.h"
 
 /* Who opened the wheel. It never changes. */
 struct tw_owner {

@@ -2,8 +2,8 @@
 /*
  * twheel: any number of timers behind one descriptor and one hrtimer.
  *
- * To follow a timer from insert to record, read linux/twheel.h, then table.c,
- * delivery.c and read.c.
+ * This folder gives core/ a lock, a clock, memory and a file. To follow a timer,
+ * read linux/twheel.h, then core/table.c and core/delivery.c.
  */
 #include <linux/miscdevice.h>
 #include <linux/module.h>

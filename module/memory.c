@@ -23,7 +23,7 @@ static int grow_table(struct tw_instance *instance, u32 capacity)
 	ret = tw_area_extend(&instance->wheel_area, capacity ? tw_wheel_size(capacity) : 0, &wheel);
 	if (!ret) {
 		if (!tw_instance_frozen(instance))
-			tw_table_init_map(map.base);
+			tw_queue_init(map.base);
 		if (capacity && !table->capacity)
 			tw_table_init_wheel(table, wheel.base, tw_instance_now(instance));
 

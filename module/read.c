@@ -9,47 +9,35 @@
 
 #define RECORD_SIZE sizeof(struct twheel_expiry)
 
-/*
- * Each run of records is noted under the lock, copied out without it, and only
- * then committed. So a fault loses nothing, and the copy may sleep.
- *
- * Return: bytes read, which may be 0, or -EFAULT.
- */
+/* Return: bytes read, which may be 0, or -EFAULT. */
 static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 {
 	struct tw_table *table = &instance->table;
-	size_t room = iov_iter_count(to) / RECORD_SIZE;
-	size_t done = 0;
 	bool faulted = false;
-	u32 fruitless = 0;
-	struct tw_run run;
-	u64 now_ns;
+	struct tw_read read;
 
 	spin_lock_irq(&instance->lock);
-	/* One reading for the whole call, so that there is an end to what is due. */
-	now_ns = tw_instance_now(instance);
-	while (tw_delivery_note(table, now_ns, min_t(size_t, room - done, TW_RUN_RECORDS), &run)) {
+	tw_read_begin(&read, tw_instance_now(instance), iov_iter_count(to) / RECORD_SIZE);
+	while (tw_read_note(table, &read)) {
+		size_t bytes = read.run.count * RECORD_SIZE;
 		size_t copied;
 		u32 fired;
 
 		spin_unlock_irq(&instance->lock);
-		copied = copy_to_iter(run.records, run.count * RECORD_SIZE, to);
-		faulted = copied < run.count * RECORD_SIZE;
+		copied = copy_to_iter(read.run.records, bytes, to);
+		faulted = copied < bytes;
 		cond_resched();
 		spin_lock_irq(&instance->lock);
 
-		fired = run.count ? tw_delivery_commit(table, &run, copied / RECORD_SIZE) : 0;
+		fired = tw_read_commit(table, &read, copied / RECORD_SIZE);
 		iov_iter_revert(to, copied - fired * RECORD_SIZE);
-		done += fired;
-		fruitless = fired ? 0 : fruitless + 1;
-		if (faulted || done == room || fruitless > tw_delivery_patience(table, done) ||
-		    fatal_signal_pending(current))
+		if (faulted || fatal_signal_pending(current))
 			break;
 	}
 	spin_unlock_irq(&instance->lock);
 	tw_alarm_signal_again(instance);
 
-	return faulted && !done ? -EFAULT : done * RECORD_SIZE;
+	return faulted && !read.done ? -EFAULT : read.done * RECORD_SIZE;
 }
 
 ssize_t tw_read_iter(struct kiocb *iocb, struct iov_iter *to)

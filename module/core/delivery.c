@@ -241,14 +241,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	if (!table->capacity)
 		return next_ns;
 
-	/*
-	 * A producer fills a queue entry and then loads wake; we store wake and
-	 * then load the queue. Neither load passes its store, so either we see
-	 * its entry, or it sees this store or a later one. "Never" makes it kick;
-	 * a later one it can rely on. On arm64 the kernel has dmb ish here, and
-	 * libtwheel, on both sides, a store-release followed by ldar.
-	 */
-	smp_store_mb(table->map->wake, TWHEEL_WORD_TIME_NEVER);
+	tw_wake_withdraw(table->map);
 	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
 	work_ahead(table, budget);
@@ -266,12 +259,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	table->needs_pass = false;
 	table->filed_since_pass = 0;
 	WRITE_ONCE(table->wake, wake);
-	/*
-	 * No barrier: until a producer sees this it sees "never", and kicks. If it
-	 * sees it early, the alarm is still set before the lock is dropped.
-	 */
-	WRITE_ONCE(table->map->wake, wake);
-	WRITE_ONCE(table->map->ready, !wake);
+	tw_wake_publish(table->map, wake);
 	return next_ns;
 }
 
@@ -285,8 +273,7 @@ static __always_inline void write_record(const struct tw_table *table,
 	if (likely(tw_word_state(word) == TWHEEL_ARMED)) {
 		record->deadline_ns = table->scale.epoch_ns + tw_word_time(word) * NSEC_PER_USEC;
 		record->count = 1;
-		record->token = (word & ~(TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) |
-				TWHEEL_FIRED;
+		record->token = tw_word_token(word);
 	} else {
 		/* is_due() found this period, from the same word. */
 		const struct tw_period *period = tw_table_period(table, timer->index, word);
@@ -371,18 +358,6 @@ static noinline bool rearm_period(struct tw_table *table, const struct twheel_ex
 	return true;
 }
 
-/*
- * The word may have been armed anew with the same contents. The record is then
- * as true of the new arming, and whoever ended the old one was told so.
- */
-static __always_inline bool fire(u64 *shared, u64 token)
-{
-	u64 armed = token - TWHEEL_FIRED + TWHEEL_ARMED;
-
-	armed |= READ_ONCE(*shared) & TWHEEL_WORD_FILED;
-	return try_cmpxchg64(shared, &armed, token);
-}
-
 static __always_inline void count_lateness(struct twheel_counters *counters, u64 late_ns)
 {
 	u64 late_us = late_ns / NSEC_PER_USEC;
@@ -410,7 +385,7 @@ u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 cop
 		const struct twheel_expiry *record = &run->records[fired];
 
 		if (likely(tw_word_state(record->token) == TWHEEL_FIRED) ?
-			    !fire(&words[TWHEEL_ID_INDEX(record->id)], record->token) :
+			    !tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token) :
 			    !rearm_period(table, record, run->now_ns))
 			break;
 		count_lateness(&table->counters, run->now_ns - record->deadline_ns);

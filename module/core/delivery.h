@@ -35,4 +35,45 @@ static inline u32 tw_delivery_patience(const struct tw_table *table, bool has_re
 	return 8 + (has_records ? 0 : table->capacity / TW_RINGS);
 }
 
+/*
+ * A whole read is a loop of tw_read_note(), a copy of the run to the reader, and
+ * tw_read_commit(). No word changes before the commit, so the lock may be dropped
+ * for the copy, and one that faults loses nothing. A pass must follow the loop.
+ */
+struct tw_read {
+	/* One reading of the clock for all, so that there is an end to what is due. */
+	u64 now_ns;
+	size_t room;
+	size_t done;
+	u32 fruitless;
+	struct tw_run run;
+};
+
+static inline void tw_read_begin(struct tw_read *read, u64 now_ns, size_t room)
+{
+	read->now_ns = now_ns;
+	read->room = room;
+	read->done = 0;
+	read->fruitless = 0;
+}
+
+/* Return: whether there is a run to copy, which may be empty. */
+static inline bool tw_read_note(struct tw_table *table, struct tw_read *read)
+{
+	return read->done < read->room &&
+	       read->fruitless <= tw_delivery_patience(table, read->done) &&
+	       tw_delivery_note(table, read->now_ns,
+				min_t(size_t, read->room - read->done, TW_RUN_RECORDS), &read->run);
+}
+
+/* Return: how many of the @copied records stand. The next run overwrites the rest. */
+static inline u32 tw_read_commit(struct tw_table *table, struct tw_read *read, u32 copied)
+{
+	u32 fired = read->run.count ? tw_delivery_commit(table, &read->run, copied) : 0;
+
+	read->done += fired;
+	read->fruitless = fired ? 0 : read->fruitless + 1;
+	return fired;
+}
+
 #endif /* TW_DELIVERY_H */

@@ -1,21 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/*
- * All that the core (word, wheel, table, request, period, delivery and sweep)
- * takes from its surroundings. libtwheel compiles the same sources.
- */
+/* All that the core takes from its surroundings: a few primitives, and the interface. */
 #ifndef TW_PORTABLE_H
 #define TW_PORTABLE_H
 
 #ifdef __KERNEL__
-#include <linux/atomic.h>
-#include <linux/bitops.h>
-#include <linux/errno.h>
-#include <linux/minmax.h>
-#include <linux/nospec.h>
-#include <linux/overflow.h>
-#include <linux/string.h>
-#include <linux/time64.h>
-#include <linux/types.h>
+#include "kernel.h"
 #else
 #include "user.h"
 #endif

@@ -45,18 +45,19 @@ static int exchange_if_allowed(struct tw_table *table, u32 index,
 			       const struct twheel_request *request, u64 time, u64 word, u64 *old)
 {
 	if (!(request->flags & TW_CONDITIONS)) {
-		*old = xchg(&table->words[index], word);
+		*old = tw_word_overwrite(&table->words[index], word);
 		return 1;
 	}
-	*old = READ_ONCE(table->words[index]);
 	for (u32 race = 0; race < MAX_RACES; race++) {
-		u64 old_time = tw_word_time(*old);
+		u64 old_time;
 
+		*old = tw_word_observe(&table->words[index]);
+		old_time = tw_word_time(*old);
 		if (tw_word_state(*old) == TWHEEL_PERIODIC)
 			tw_table_time(table, index, *old, &old_time);
 		if (!tw_insert_allowed(request, time, *old, old_time))
 			return 0;
-		if (try_cmpxchg64(&table->words[index], old, word))
+		if (tw_word_replace(&table->words[index], *old, word))
 			return 1;
 	}
 	return -EAGAIN;
@@ -122,7 +123,8 @@ static __always_inline int insert_plain(struct tw_table *table, size_t index,
 	u64 time = tw_time_from_ns(&table->scale, request->time_ns);
 	u64 word = tw_word_filed(time, request->id, TWHEEL_PRIORITY_NORMAL);
 
-	describe(table, index, xchg(&table->words[index], word), table->now_tick, result);
+	describe(table, index, tw_word_overwrite(&table->words[index], word), table->now_tick,
+		 result);
 	result->flags |= TWHEEL_RESULT_APPLIED;
 	tw_table_place(table, index, word, time, table->now_tick);
 	return 0;
@@ -142,16 +144,16 @@ static __always_inline int cancel(struct tw_table *table, size_t index, u64 id,
 				  struct twheel_result *result)
 {
 	u64 *shared = &table->words[index];
-	u64 word = READ_ONCE(*shared);
 
 	for (u32 race = 0; race < MAX_RACES; race++) {
+		u64 word = tw_word_observe(shared);
+
 		if (unlikely(!tw_word_holds(word, id)))
 			return report(table, index, id, word, result);
-		if (cmpxchg64(shared, word, 0) == word) {
+		if (tw_word_cancel(shared, word)) {
 			tw_wheel_remove(table->wheel, index);
 			return report(table, index, id, word, result);
 		}
-		word = READ_ONCE(*shared);
 	}
 	return -EAGAIN;
 }

@@ -22,7 +22,7 @@ static void count(const struct tw_table *table, struct tw_sweep *sweep, u32 inde
 
 static void cancel_any(struct tw_table *table, struct tw_sweep *sweep, u32 index)
 {
-	u64 word = xchg(&table->words[index], 0);
+	u64 word = tw_word_overwrite(&table->words[index], 0);
 
 	sweep->armed += word & TW_WORD_WAITING;
 	sweep->fired += tw_word_state(word) == TWHEEL_FIRED;
@@ -33,7 +33,7 @@ static void redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index,
 {
 	if (tw_word_state(word) == TWHEEL_FIRED) {
 		/* If this fails, the record was claimed, cancelled or replaced. */
-		if (!try_cmpxchg64(&table->words[index], &word, word - TWHEEL_FIRED + TWHEEL_ARMED))
+		if (!tw_word_unfire(&table->words[index], word))
 			return;
 		sweep->fired++;
 	} else if (!tw_word_unfiled(word) && tw_wheel_holds(table->wheel, index)) {

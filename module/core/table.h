@@ -16,6 +16,7 @@
 #define TW_TABLE_H
 
 #include "period.h"
+#include "queue.h"
 #include "wheel.h"
 
 struct tw_table {
@@ -54,26 +55,11 @@ struct tw_table {
 	struct twheel_counters counters;
 };
 
-int tw_setup_resolve(struct twheel_setup *setup);
-void tw_table_configure(struct tw_table *table, const struct twheel_setup *setup, u64 origin_ns);
-int tw_table_rename(struct tw_table *table, const struct twheel_setup *setup);
-void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info *info);
-
-u32 tw_table_next_capacity(const struct tw_table *table, u32 count);
-void tw_table_init_map(struct twheel_map *map);
-void tw_table_init_wheel(const struct tw_table *table, struct tw_wheel *wheel, u64 now_ns);
-void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wheel *wheel,
-		    u32 capacity);
-
 struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 word);
+void tw_table_place_overdue(struct tw_table *table, struct tw_lane *lane, u32 index, u64 word);
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
 int tw_table_kick(struct tw_table *table, u64 index, u64 now_ns);
-
-static inline size_t tw_table_map_size(u32 capacity)
-{
-	return TWHEEL_MAP_WORDS + (size_t)capacity * sizeof(u64);
-}
 
 /* Whether the last pass left a record waiting. */
 static inline bool tw_table_ready(const struct tw_table *table)
@@ -112,15 +98,15 @@ static __always_inline bool tw_table_time(const struct tw_table *table, u32 inde
 	return period;
 }
 
-/*
- * The filed bit lets later moves go unannounced. One attempt to change it is
- * enough: whoever changed a word that lacked the bit will announce, and a move
- * that beats its clearing only risks a later place in the order. The exchange
- * need order nothing, as only the lock's holder looks at the wheel.
- */
-static __always_inline void tw_flip_filed(u64 *shared, u64 word)
+/* Link a timer for a @tick that is still to come, and then say so in its word. */
+static __always_inline void tw_table_link(struct tw_wheel *wheel, struct tw_lane *lane,
+					  size_t index, u64 tick, u64 *shared, u64 word,
+					  bool unfiled)
 {
-	cmpxchg64_relaxed(shared, word, word ^ TWHEEL_WORD_FILED);
+	tw_wheel_remove(wheel, index);
+	tw_wheel_add(wheel, lane, index, tick);
+	if (unfiled)
+		tw_word_flip_filed(shared, word);
 }
 
 /* The work of tw_table_file(), for a valid @word whose @time is known. */
@@ -137,17 +123,11 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	if (unlikely(time < table->wake))
 		table->needs_pass = true;
 	table->filed_since_pass++;
-	tw_wheel_remove(wheel, index);
-	if (likely(tick > past_tick && tick > lane->cursor)) {
-		tw_wheel_add(wheel, lane, index, tick);
-	} else if (!tw_wheel_add_overdue(wheel, lane, index, table->now_tick)) {
-		/* Its place may be put off, so it cannot be allowed to move in silence. */
-		if (word & TWHEEL_WORD_FILED)
-			tw_flip_filed(&table->words[index], word);
-		return;
-	}
-	if (tw_word_unfiled(word))
-		tw_flip_filed(&table->words[index], word);
+	if (likely(tick > past_tick && tick > lane->cursor))
+		tw_table_link(wheel, lane, index, tick, &table->words[index], word,
+			      tw_word_unfiled(word));
+	else
+		tw_table_place_overdue(table, lane, index, word);
 }
 
 #endif /* TW_TABLE_H */

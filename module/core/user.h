@@ -1,7 +1,7 @@
-/* SPDX-License-Identifier: MIT */
-/* The few kernel helpers that the module's core uses, for userspace. */
-#ifndef TW_KERNEL_API_H
-#define TW_KERNEL_API_H
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The core's primitives, in a process. Each name means what it means in the kernel. */
+#ifndef TW_USER_H
+#define TW_USER_H
 
 #include <assert.h>
 #include <errno.h>
@@ -43,10 +43,13 @@ static inline u32 round_up(u32 value, u32 step)
 }
 
 /* The core compares unsigned values only. */
-#define min(a, b)		      ((typeof(a))smaller(a, b))
-#define max(a, b)		      ((typeof(a))larger(a, b))
-#define min_t(type, a, b)	      ((type)smaller((type)(a), (type)(b)))
-#define check_add_overflow(a, b, sum) __builtin_add_overflow(a, b, sum)
+#define min(a, b)	  ((typeof(a))smaller(a, b))
+#define max(a, b)	  ((typeof(a))larger(a, b))
+#define min_t(type, a, b) ((type)smaller((type)(a), (type)(b)))
+
+#define check_add_overflow(a, b, sum)	     __builtin_add_overflow(a, b, sum)
+#define check_sub_overflow(a, b, difference) __builtin_sub_overflow(a, b, difference)
+#define check_mul_overflow(a, b, product)    __builtin_mul_overflow(a, b, product)
 
 #define __fls(bits)	((u32)__builtin_clzll(bits) ^ 63)
 #define __ffs64(bits)	((u32)__builtin_ctzll(bits))
@@ -55,22 +58,49 @@ static inline u32 round_up(u32 value, u32 step)
 /* A process has no secrets from itself. */
 #define array_index_nospec(index, size) ((void)(size), (index))
 
-/*
- * Sequential consistency stands in for the kernel's full barriers, as
- * ThreadSanitizer cannot follow a fence. Weakening any of it loses wake-ups.
- */
 #define READ_ONCE(place)	 __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
-/* A load-acquire, which also never passes an earlier exchange. */
-#define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_SEQ_CST)
-/* A store-release. */
+/* Pairs with a release of the same place, or with a fully ordered exchange. */
+#define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+/* Pairs with an acquire of the same place. */
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
-/* A store that no later smp_load_acquire() passes. */
-#define smp_store_mb(place, value) __atomic_store_n(&(place), value, __ATOMIC_SEQ_CST)
-#define xchg(pointer, value)	   __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
-#define try_cmpxchg64(pointer, old, value) \
-	__atomic_compare_exchange_n(pointer, old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
-#define cmpxchg64(pointer, old, value) __sync_val_compare_and_swap(pointer, old, value)
-#define cmpxchg64_relaxed	       cmpxchg64
 
-#endif /* TW_KERNEL_API_H */
+/*
+ * The kernel's exchanges are fully ordered, which is more than C's sequential
+ * consistency: on arm64 a later plain load can pass the store half of C's.
+ */
+static __always_inline void order_after_exchange(void)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+static __always_inline u64 xchg(u64 *place, u64 value)
+{
+	u64 old = __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST);
+
+	order_after_exchange();
+	return old;
+}
+
+/* Fully ordered if it succeeds, and not at all if it fails. */
+static __always_inline bool try_cmpxchg64(u64 *place, u64 *old, u64 value)
+{
+	if (!__atomic_compare_exchange_n(place, old, value, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_RELAXED))
+		return false;
+	order_after_exchange();
+	return true;
+}
+
+static __always_inline u64 cmpxchg64_relaxed(u64 *place, u64 old, u64 value)
+{
+	__atomic_compare_exchange_n(place, &old, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return old;
+}
+
+/* A store, and then a full barrier. */
+#define smp_store_mb(place, value) ((void)xchg(&(place), value))
+
+#endif /* TW_USER_H */

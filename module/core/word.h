@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A timer's word and the times in it: the rules that the ioctls and the
- * library's mapped path must apply alike. linux/twheel.h has the layout.
+ * A timer's word: its fields, the times in it, and every change of its state.
+ * linux/twheel.h has the layout.
  */
 #ifndef TW_WORD_H
 #define TW_WORD_H
@@ -18,7 +18,7 @@
 
 /* How a wheel's clock maps to words and ticks. */
 struct tw_scale {
-	u64 epoch_ns;
+	__aligned_u64 epoch_ns;
 	u64 tick_us;
 };
 
@@ -74,14 +74,6 @@ static inline bool tw_word_is_token(u64 word)
 	return tw_word_state(word) == TWHEEL_FIRED || tw_word_state(word) == TWHEEL_PERIODIC;
 }
 
-static __always_inline bool tw_word_claim(u64 *shared, u64 token)
-{
-	if (likely(tw_word_state(token) == TWHEEL_FIRED))
-		return try_cmpxchg64(shared, &token, 0);
-	/* Pairs with the exchange that armed it, so the handler sees what came before. */
-	return smp_load_acquire(shared) == token;
-}
-
 static inline int tw_id_check(u64 id, u32 limit)
 {
 	if (id >> TW_ID_BITS)
@@ -96,13 +88,45 @@ static inline u64 tw_add_or_never(u64 a, u64 b)
 	return check_add_overflow(a, b, &sum) ? TWHEEL_NEVER : sum;
 }
 
+/*
+ * @ns / 1000, exact below 2^63 and huge from there on. To be exact for all, the
+ * compiler would spend more instructions, and a move has only two dozen.
+ */
+static inline u64 tw_whole_microseconds(u64 ns)
+{
+#ifdef __SIZEOF_INT128__
+	/* 2^73 / 1000, rounded up. */
+	return (u64)((__uint128_t)ns * 0x83126e978d4fdf3cULL >> 73);
+#else
+	return ns / NSEC_PER_USEC;
+#endif
+}
+
+static inline u64 tw_distant_time(const struct tw_scale *scale, u64 before_ns)
+{
+	/* Loaded again, so that the usual path need not keep it in a register. */
+	if (before_ns >= ~READ_ONCE(scale->epoch_ns))
+		return 0;
+	return min_t(u64, tw_whole_microseconds(before_ns) + 1, TWHEEL_WORD_TIME_NEVER);
+}
+
+/* The word for a deadline of @ns, with @rest in its other fields. */
+static __always_inline u64 tw_word_at(const struct tw_scale *scale, u64 ns, u64 rest)
+{
+	const s64 unit = BIT_ULL(TWHEEL_WORD_TIME_SHIFT);
+	/* A nanosecond less and a microsecond more round the deadline up. */
+	u64 before_ns = ns - scale->epoch_ns - 1;
+	s64 shifted;
+
+	/* One overflow sets both ends of time aside: to the epoch, and from 35 years on. */
+	if (unlikely(check_mul_overflow((s64)tw_whole_microseconds(before_ns), unit, &shifted)))
+		return tw_distant_time(scale, before_ns) * unit + rest;
+	return (u64)shifted + unit + rest;
+}
+
 static inline u64 tw_time_from_ns(const struct tw_scale *scale, u64 ns)
 {
-	if (ns <= scale->epoch_ns)
-		return 0;
-	if (ns - scale->epoch_ns > TW_SPAN_NS)
-		return TWHEEL_WORD_TIME_NEVER;
-	return (ns - scale->epoch_ns + NSEC_PER_USEC - 1) / NSEC_PER_USEC;
+	return tw_word_time(tw_word_at(scale, ns, 0));
 }
 
 static inline u64 tw_time_to_ns(const struct tw_scale *scale, u64 time)
@@ -138,6 +162,102 @@ static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_
 		return time;
 	/* Keep what the window's ends share, and the first bit that they do not. */
 	return (last & ~(BIT_ULL(__fls((first - 1) ^ last)) - 1)) * scale->tick_us;
+}
+
+/*
+ * The changes of state. Each is one attempt, against the word @old that the
+ * caller has loaded. A successful exchange is fully ordered, so a handler, whose
+ * claim follows on the same word, sees what came before the insert.
+ */
+
+/* Load a word for a call that may leave it as it is, and tell its caller so. */
+static __always_inline u64 tw_word_observe(const u64 *shared)
+{
+	/* Pairs with each exchange below: the caller sees what led to this word. */
+	return smp_load_acquire(shared);
+}
+
+/* Armed to armed, if the wheel's place for @old also does for the filed @word. */
+static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word)
+{
+	u64 later_by;
+
+	return likely(!check_sub_overflow(word, old, &later_by) && !(later_by & TW_WORD_ROUTE) &&
+		      try_cmpxchg64(shared, &old, word));
+}
+
+/* Anything to the filed @word, less that bit. The caller then announces it. */
+static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word)
+{
+	return try_cmpxchg64(shared, &old, word - TWHEEL_WORD_FILED);
+}
+
+/* Anything to @word, for the lock's holder, who then files it. */
+static __always_inline bool tw_word_replace(u64 *shared, u64 old, u64 word)
+{
+	return try_cmpxchg64(shared, &old, word);
+}
+
+/* The same, whatever is there. Return: what was. */
+static __always_inline u64 tw_word_overwrite(u64 *shared, u64 word)
+{
+	return xchg(shared, word);
+}
+
+/*
+ * The filed bit lets later moves go unannounced. One attempt to change it is
+ * enough: whoever changed a word that lacked the bit will announce, and a move
+ * that beats its clearing only risks a later place in the order. The exchange
+ * need order nothing, as only the lock's holder looks at the wheel.
+ */
+static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
+{
+	cmpxchg64_relaxed(shared, old, old ^ TWHEEL_WORD_FILED);
+}
+
+/*
+ * Anything to idle. Clearing the filed bit with the rest makes the index's next
+ * insert a new one, with its own place in the order.
+ */
+static __always_inline bool tw_word_cancel(u64 *shared, u64 old)
+{
+	return try_cmpxchg64(shared, &old, 0);
+}
+
+/* What the armed @word becomes when it is read. */
+static inline u64 tw_word_token(u64 word)
+{
+	return (word & ~(TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) | TWHEEL_FIRED;
+}
+
+static inline u64 tw_word_of_token(u64 token)
+{
+	return token - TWHEEL_FIRED + TWHEEL_ARMED;
+}
+
+/*
+ * Armed to fired. The word may have been armed anew with the same contents. The
+ * record is then as true of the new arming, and whoever ended the old one was told.
+ */
+static __always_inline bool tw_word_fire(u64 *shared, u64 token)
+{
+	u64 armed = tw_word_of_token(token) | (READ_ONCE(*shared) & TWHEEL_WORD_FILED);
+
+	return try_cmpxchg64(shared, &armed, token);
+}
+
+/* Fired back to armed. The caller then has it filed. */
+static inline bool tw_word_unfire(u64 *shared, u64 token)
+{
+	return try_cmpxchg64(shared, &token, tw_word_of_token(token));
+}
+
+/* Fired to idle. A periodic timer stays as it is. */
+static __always_inline bool tw_word_claim(u64 *shared, u64 token)
+{
+	if (likely(tw_word_state(token) == TWHEEL_FIRED))
+		return try_cmpxchg64(shared, &token, 0);
+	return tw_word_observe(shared) == token;
 }
 
 #endif /* TW_WORD_H */

@@ -2,7 +2,8 @@
 /* The reader's side: reading records, claiming them, and calling the handler. */
 #include <limits.h>
 
-#include "objects/timer.h"
+#include "engine/process.h"
+#include "handle.h"
 
 /* Enough to spread the system call thin, and soon enough back to the sockets. */
 #define DISPATCH_BATCH 128
@@ -13,48 +14,31 @@ static bool is_record(struct twheel *wheel, const struct twheel_expiry *expiry)
 	       tw_handle_covers(wheel, TWHEEL_ID_INDEX(expiry->id));
 }
 
+static __always_inline bool may_be_object(const struct twheel *wheel,
+					  const struct twheel_expiry *record)
+{
+	return TWHEEL_ID_TAG(record->id) == TWHEEL_TIMER_TAG && tw_handle_objects(wheel);
+}
+
 int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
-	int ret;
-
 	if (!is_record(wheel, expiry))
 		return -EINVAL;
-	if (!ids || TWHEEL_ID_TAG(expiry->id) != TWHEEL_TIMER_TAG)
-		return tw_claim(wheel->words, expiry);
-	pthread_mutex_lock(&ids->lock);
-	ret = tw_ids_timer(ids, expiry->id) ? -EINVAL : tw_claim(wheel->words, expiry);
-	tw_ids_unlock(ids);
-	return ret;
+	if (may_be_object(wheel, expiry))
+		return wheel->objects->claim(wheel, expiry);
+	return tw_claim(wheel->words, expiry);
 }
 
 int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
 {
 	if (!count)
 		return -EINVAL;
-	return wheel->engine->read(wheel, records, (u32)min(count, INT_MAX / sizeof(*records)));
+	return wheel->engine.calls->read(&wheel->engine, records,
+					 (u32)min(count, INT_MAX / sizeof(*records)));
 }
 
 static void ignore(void *context, const struct twheel_expiry *expiry)
 {
-}
-
-/* For a record with the objects' tag, which may yet be for a raw id. */
-static noinline int deliver_tagged(struct twheel *wheel, const struct twheel_expiry *record,
-				   twheel_handler *handler, void *context)
-{
-	struct tw_ids *ids = wheel->ids;
-	struct tw_timer *timer;
-	int calls;
-
-	pthread_mutex_lock(&ids->lock);
-	timer = tw_ids_timer(ids, record->id);
-	calls = timer ? tw_callback_deliver(ids, timer, record, context) :
-			tw_claim(wheel->words, record);
-	tw_ids_unlock(ids);
-	if (calls && !timer)
-		handler(context, record);
-	return calls;
 }
 
 static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
@@ -68,8 +52,8 @@ static int deliver(struct twheel *wheel, const struct twheel_expiry *records, in
 		handler = ignore;
 	/* Each is looked at only in its turn: an earlier handler may cancel it, or adopt it. */
 	for (const struct twheel_expiry *record = records; record < end; record++) {
-		if (unlikely(TWHEEL_ID_TAG(record->id) == TWHEEL_TIMER_TAG) && tw_ids_of(wheel)) {
-			delivered += deliver_tagged(wheel, record, handler, context);
+		if (unlikely(may_be_object(wheel, record))) {
+			delivered += wheel->objects->deliver(wheel, record, handler, context);
 		} else if (tw_claim(words, record)) {
 			handler(context, record);
 			delivered++;
@@ -92,14 +76,17 @@ int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, si
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
 {
 	struct twheel_expiry records[DISPATCH_BATCH];
-	int count = wheel->engine->read(wheel, records, DISPATCH_BATCH);
+	int count = wheel->engine.calls->read(&wheel->engine, records, DISPATCH_BATCH);
 
 	return count <= 0 ? count : deliver(wheel, records, count, handler, context);
 }
 
 int twheel_due(const struct twheel *wheel)
 {
-	if (unlikely(wheel->process))
-		return tw_process_due(wheel);
-	return READ_ONCE(wheel->map->ready) != 0;
+	u64 alarm_ns;
+
+	if (likely(!wheel->engine.process))
+		return tw_wake_ready(wheel->engine.map);
+	alarm_ns = tw_process_alarm(&wheel->engine);
+	return alarm_ns != TWHEEL_NEVER && alarm_ns <= twheel_now(wheel);
 }

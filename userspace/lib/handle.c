@@ -2,7 +2,9 @@
 /* A handle's life: opening, growth and closing, and its clock. */
 #include <stdlib.h>
 
-#include "objects/timer.h"
+#include "engine/device.h"
+#include "engine/manual.h"
+#include "handle.h"
 
 #define CONTAINER_ADVICE "and pass the device into any container"
 
@@ -11,7 +13,8 @@ static bool device_is_absent(int error)
 	return error == -ENOENT || error == -ENODEV || error == -ENXIO;
 }
 
-static int open_engine(struct twheel *wheel, const struct twheel_options *options)
+static int open_engine(struct tw_engine *engine, const struct twheel_options *options,
+		       struct twheel_info *info)
 {
 	struct twheel_setup setup = {
 		.tick_ns = options->tick_ns,
@@ -29,54 +32,66 @@ static int open_engine(struct twheel *wheel, const struct twheel_options *option
 
 	switch (options->engine) {
 	case TWHEEL_ENGINE_DEVICE:
-		return tw_device_open(wheel, &setup);
+		return tw_device_open(engine, &setup, info);
 	case TWHEEL_ENGINE_PROCESS:
+		return tw_process_open(engine, &tw_timerfd_alarm, &setup, info);
 	case TWHEEL_ENGINE_MANUAL:
-		return tw_process_open(wheel, &setup, options->engine);
+		return tw_process_open(engine, &tw_manual_alarm, &setup, info);
 	case TWHEEL_ENGINE_DEVICE_IF_PRESENT:
-		ret = tw_device_open(wheel, &setup);
+		ret = tw_device_open(engine, &setup, info);
 		if (device_is_absent(ret))
-			ret = tw_process_open(wheel, &setup, TWHEEL_ENGINE_PROCESS);
+			ret = tw_process_open(engine, &tw_timerfd_alarm, &setup, info);
 		return ret;
 	default:
 		return -EINVAL;
 	}
 }
 
-static int hand_over(struct twheel **out, struct twheel *wheel, int error)
+/* Finish a handle whose engine gave @error. */
+static int hand_over(struct twheel **out, struct twheel *wheel, const struct twheel_info *info,
+		     int error)
 {
-	if (error)
+	*out = NULL;
+	if (error) {
 		free(wheel);
-	*out = error ? NULL : wheel;
-	return error;
+		return error;
+	}
+	wheel->capacity = info->capacity;
+	wheel->words = tw_map_words(wheel->engine.map);
+	wheel->scale.epoch_ns = info->epoch_ns;
+	wheel->scale.tick_us = info->setup.tick_ns / NSEC_PER_USEC;
+	*out = wheel;
+	return 0;
 }
 
 int twheel_open(struct twheel **wheel, const struct twheel_options *options)
 {
 	static const struct twheel_options defaults;
 	struct twheel *handle = calloc(1, sizeof(*handle));
+	struct twheel_info info;
 
 	if (!options)
 		options = &defaults;
-	return hand_over(wheel, handle, handle ? open_engine(handle, options) : -ENOMEM);
+	return hand_over(wheel, handle, &info,
+			 handle ? open_engine(&handle->engine, options, &info) : -ENOMEM);
 }
 
 int twheel_attach(struct twheel **wheel, int fd)
 {
 	struct twheel *handle = calloc(1, sizeof(*handle));
+	struct twheel_info info;
 
-	return hand_over(wheel, handle, handle ? tw_device_attach(handle, fd) : -ENOMEM);
+	return hand_over(wheel, handle, &info,
+			 handle ? tw_device_attach(&handle->engine, fd, &info) : -ENOMEM);
 }
 
 void twheel_close(struct twheel *wheel)
 {
 	if (!wheel)
 		return;
-	if (wheel->ids) {
-		tw_callback_close(wheel->ids);
-		tw_ids_destroy(wheel->ids);
-	}
-	wheel->engine->close(wheel);
+	if (wheel->objects)
+		wheel->objects->close(wheel->objects);
+	wheel->engine.calls->close(&wheel->engine);
 	free(wheel);
 }
 
@@ -114,22 +129,25 @@ const char *twheel_open_error(int error)
 
 int twheel_fd(const struct twheel *wheel)
 {
-	return wheel->fd;
+	return wheel->engine.fd;
 }
 
 enum twheel_engine twheel_get_engine(const struct twheel *wheel)
 {
-	return wheel->kind;
+	return wheel->engine.kind;
 }
 
 uint64_t twheel_now(const struct twheel *wheel)
 {
-	struct timespec now;
+	return tw_engine_now(&wheel->engine);
+}
 
-	if (unlikely(wheel->kind == TWHEEL_ENGINE_MANUAL))
-		return tw_process_manual_now(wheel->process);
-	clock_gettime(wheel->clock, &now);
-	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec + (u64)wheel->clock_offset_ns;
+int twheel_advance(struct twheel *wheel, uint64_t delay_ns)
+{
+	if (wheel->engine.kind != TWHEEL_ENGINE_MANUAL)
+		return -EOPNOTSUPP;
+	tw_manual_advance(&wheel->engine, delay_ns, 0);
+	return 0;
 }
 
 /*
@@ -142,9 +160,27 @@ u64 tw_handle_refresh(struct twheel *wheel)
 	u64 known = READ_ONCE(wheel->capacity);
 	struct twheel_info info;
 
-	if (READ_ONCE(wheel->map->capacity) == known || twheel_get_info(wheel, &info))
+	if (tw_map_capacity(wheel->engine.map) == known || twheel_get_info(wheel, &info))
 		return known;
 	while (known < info.capacity && !try_cmpxchg64(&wheel->capacity, &known, info.capacity))
 		;
 	return info.capacity;
+}
+
+int tw_handle_grow(struct twheel *wheel, u64 count)
+{
+	int ret = tw_ioctl(wheel, TWHEEL_IOC_RESERVE, &count);
+
+	tw_handle_refresh(wheel);
+	return ret;
+}
+
+int twheel_reserve(struct twheel *wheel, uint64_t count)
+{
+	int ret = tw_handle_grow(wheel, count);
+
+	if (!ret && wheel->engine.process)
+		tw_process_populate(wheel->engine.process, (u32)count,
+				    (u32)tw_handle_refresh(wheel));
+	return ret;
 }

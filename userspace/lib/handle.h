@@ -1,77 +1,53 @@
 /* SPDX-License-Identifier: MIT */
-/* What a struct twheel is, and what an engine has to offer it. */
+/* What a struct twheel is. */
 #ifndef TW_HANDLE_H
 #define TW_HANDLE_H
 
-#include <sys/types.h>
-#include <time.h>
-#include <twheel.h>
-
 #include "core/word.h"
+#include "engine/engine.h"
 
-/* Both engines speak the device's interface, and return negative errno values. */
-struct tw_engine {
-	int (*ioctl)(struct twheel *wheel, unsigned long command, void *argument);
-	/* Never blocks. Returns how many records, which may be 0. */
-	int (*read)(struct twheel *wheel, struct twheel_expiry *records, u32 count);
-	void (*close)(struct twheel *wheel);
+/* What objects/ adds to a handle. The first two are for records with the objects' tag. */
+struct tw_objects {
+	/* Returns how many calls it made. */
+	int (*deliver)(struct twheel *wheel, const struct twheel_expiry *record,
+		       twheel_handler *handler, void *context);
+	/* Returns as twheel_claim(). */
+	int (*claim)(struct twheel *wheel, const struct twheel_expiry *record);
+	void (*close)(struct tw_objects *objects);
 };
 
 /*
- * Constant once open, but for the capacity and the ids. All protocol state is in
- * the map, so a forked child's copy works on.
+ * Constant once open, but for the capacity and the objects. All protocol state is
+ * in the map, so a forked child's copy works on.
  */
 struct twheel {
 	/* A trusted lower bound of the wheel's: nobody else can write it. */
 	__aligned_u64 capacity;
 	u64 *words;
-	struct twheel_map *map;
 	struct tw_scale scale;
-	u32 limit;
-
-	int fd;
-	enum twheel_engine kind;
-	const struct tw_engine *engine;
-	clockid_t clock;
-	s64 clock_offset_ns;
-
-	/* The process engine's state, or NULL on the device. */
-	struct tw_process *process;
+	struct tw_engine engine;
 	/* NULL until the first id or timer object is asked for. */
-	struct tw_ids *ids;
+	struct tw_objects *objects;
 };
-
-/* Each fills in a zeroed handle. On failure it leaves nothing to undo. */
-int tw_device_open(struct twheel *wheel, struct twheel_setup *setup);
-int tw_device_attach(struct twheel *wheel, int fd);
-int tw_process_open(struct twheel *wheel, struct twheel_setup *setup, enum twheel_engine kind);
-
-u64 tw_process_manual_now(const struct tw_process *process);
-bool tw_process_due(const struct twheel *wheel);
-void tw_process_populate(struct twheel *wheel, u32 count);
 
 static inline int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument)
 {
-	return wheel->engine->ioctl(wheel, command, argument);
+	return wheel->engine.calls->ioctl(&wheel->engine, command, argument);
 }
 
-static inline clockid_t tw_clock_of(const struct twheel_setup *setup)
+/* Return: the objects that stand, which are another thread's if it came first. */
+static inline struct tw_objects *tw_handle_add_objects(struct twheel *wheel,
+						       struct tw_objects *objects)
 {
-	return setup->flags & TWHEEL_SETUP_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
+	struct tw_objects *first = __sync_val_compare_and_swap(&wheel->objects, NULL, objects);
+
+	return first ? first : objects;
 }
 
-/* Take on a wheel whose settings are frozen. */
-static inline void tw_handle_adopt(struct twheel *wheel, const struct twheel_info *info,
-				   struct twheel_map *map)
+static inline struct tw_objects *tw_handle_objects(const struct twheel *wheel)
 {
-	wheel->capacity = info->capacity;
-	wheel->map = map;
-	wheel->words = tw_map_words(map);
-	wheel->scale.epoch_ns = info->epoch_ns;
-	wheel->scale.tick_us = info->setup.tick_ns / NSEC_PER_USEC;
-	wheel->limit = info->setup.limit;
-	wheel->clock = tw_clock_of(&info->setup);
-	wheel->clock_offset_ns = info->clock_offset_ns;
+	/* Pairs with tw_handle_add_objects(). */
+	return smp_load_acquire(&wheel->objects);
 }
 
 /* Make room for @count indexes. */

@@ -65,23 +65,6 @@ int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 	return tw_ioctl(wheel, TWHEEL_IOC_CLAIM, &copy);
 }
 
-int tw_handle_grow(struct twheel *wheel, u64 count)
-{
-	int ret = tw_ioctl(wheel, TWHEEL_IOC_RESERVE, &count);
-
-	tw_handle_refresh(wheel);
-	return ret;
-}
-
-int twheel_reserve(struct twheel *wheel, uint64_t count)
-{
-	int ret = tw_handle_grow(wheel, count);
-
-	if (!ret && wheel->process)
-		tw_process_populate(wheel, (u32)count);
-	return ret;
-}
-
 int twheel_cancel_all(struct twheel *wheel)
 {
 	struct twheel_sweep sweep = { 0 };

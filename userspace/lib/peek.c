@@ -21,7 +21,7 @@ static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result
 
 int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer)
 {
-	int ret = tw_id_check(id, wheel->limit);
+	int ret = tw_id_check(id, wheel->engine.limit);
 	u64 word = 0;
 
 	if (ret)

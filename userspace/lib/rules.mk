@@ -5,7 +5,7 @@ LIB_SONAME := libtwheel.so.1
 LIB_STATIC := $(BUILD)/lib/libtwheel.a
 LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
 
-CORE_SOURCES := $(addprefix module/core/,wheel.c table.c request.c delivery.c sweep.c)
+CORE_SOURCES := $(wildcard module/core/*.c)
 LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c) $(CORE_SOURCES))
 
 # The core is written for the kernel's rules of aliasing.

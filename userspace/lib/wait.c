@@ -3,53 +3,41 @@
 #include <poll.h>
 
 #include "core/period.h"
-#include "engine/process.h"
-
-/* A 32-bit time_t ends sooner than a deadline can, so the callers loop. */
-static struct timespec timespec_of(u64 ns)
-{
-	return (struct timespec){
-		.tv_sec = (time_t)min(ns / NSEC_PER_SEC, INT32_MAX),
-		.tv_nsec = (long)(ns % NSEC_PER_SEC),
-	};
-}
+#include "engine/manual.h"
+#include "handle.h"
 
 /* Not by a delay: threads that wait together would add theirs up. */
 static int advance_to(struct twheel *wheel, u64 deadline_ns)
 {
-	struct tw_process *process = wheel->process;
-
 	if (deadline_ns == TWHEEL_NEVER)
 		return -EDEADLK;
-	tw_process_lock(wheel);
-	WRITE_ONCE(process->manual_ns, max(process->manual_ns, deadline_ns));
-	tw_process_unlock(wheel);
-	return twheel_advance(wheel, 0);
+	tw_manual_advance(&wheel->engine, 0, deadline_ns);
+	return 0;
 }
 
 int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns)
 {
 	int ret = 0;
 
-	if (wheel->kind == TWHEEL_ENGINE_MANUAL)
+	if (wheel->engine.kind == TWHEEL_ENGINE_MANUAL)
 		return advance_to(wheel, deadline_ns);
 	while (!ret && twheel_now(wheel) < deadline_ns) {
 		/* Capped first, so that no offset can carry "never" round to the past. */
-		struct timespec until =
-			timespec_of(min(deadline_ns, U64_MAX / 2) - (u64)wheel->clock_offset_ns);
+		struct timespec until = tw_timespec(min(deadline_ns, U64_MAX / 2) -
+						    (u64)wheel->engine.clock_offset_ns);
 
-		ret = -clock_nanosleep(wheel->clock, TIMER_ABSTIME, &until, NULL);
+		ret = -clock_nanosleep(wheel->engine.clock, TIMER_ABSTIME, &until, NULL);
 	}
 	return ret;
 }
 
 static int wait_readable(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
 {
-	struct pollfd waiter = { .fd = wheel->fd, .events = POLLIN };
-	struct timespec timeout = timespec_of(deadline_ns - now_ns);
+	struct pollfd waiter = { .fd = wheel->engine.fd, .events = POLLIN };
+	struct timespec timeout = tw_timespec(deadline_ns - now_ns);
 
-	if (wheel->kind == TWHEEL_ENGINE_MANUAL)
-		return advance_to(wheel, min(deadline_ns, READ_ONCE(wheel->process->alarm_ns)));
+	if (wheel->engine.kind == TWHEEL_ENGINE_MANUAL)
+		return advance_to(wheel, min(deadline_ns, tw_process_alarm(&wheel->engine)));
 	return ppoll(&waiter, 1, deadline_ns == TWHEEL_NEVER ? NULL : &timeout, NULL) < 0 ? -errno :
 											    0;
 }

@@ -6,87 +6,88 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "core/table.h"
-#include "handle.h"
+#include "core/setup.h"
+#include "device.h"
 
 #define NEEDED_FEATURES (TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP)
 
-static int device_ioctl(struct twheel *wheel, unsigned long command, void *argument)
+static int device_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
 {
-	return ioctl(wheel->fd, command, argument) ? -errno : 0;
+	return ioctl(engine->fd, command, argument) ? -errno : 0;
 }
 
-static int device_read(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+static int device_read(struct tw_engine *engine, struct twheel_expiry *records, u32 count)
 {
 	struct iovec buffer = { .iov_base = records, .iov_len = count * sizeof(*records) };
 	/* O_NONBLOCK belongs to all who share the file, so it cannot be relied on. */
-	ssize_t bytes = preadv2(wheel->fd, &buffer, 1, -1, RWF_NOWAIT);
+	ssize_t bytes = preadv2(engine->fd, &buffer, 1, -1, RWF_NOWAIT);
 
 	if (bytes < 0)
 		return errno == EAGAIN ? 0 : -errno;
 	return (int)((size_t)bytes / sizeof(*records));
 }
 
-static void device_close(struct twheel *wheel)
+static void device_close(struct tw_engine *engine)
 {
-	munmap(wheel->map, tw_table_map_size(wheel->limit));
-	close(wheel->fd);
+	munmap(engine->map, tw_table_map_size(engine->limit));
+	close(engine->fd);
 }
 
-static const struct tw_engine device_engine = {
+static const struct tw_engine_calls device_calls = {
 	.ioctl = device_ioctl,
 	.read = device_read,
 	.close = device_close,
 };
 
-static int map_wheel(struct twheel *wheel, struct twheel_setup *setup)
+static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup, struct twheel_info *info)
 {
-	struct twheel_info info;
 	u64 nothing = 0;
 	void *map;
 	int ret;
 
-	ret = setup ? device_ioctl(wheel, TWHEEL_IOC_SETUP, setup) : 0;
+	ret = setup ? device_ioctl(engine, TWHEEL_IOC_SETUP, setup) : 0;
 	/* Freeze the settings before learning them. */
 	if (!ret)
-		ret = device_ioctl(wheel, TWHEEL_IOC_RESERVE, &nothing);
+		ret = device_ioctl(engine, TWHEEL_IOC_RESERVE, &nothing);
 	if (!ret)
-		ret = device_ioctl(wheel, TWHEEL_IOC_INFO, &info);
+		ret = device_ioctl(engine, TWHEEL_IOC_INFO, info);
 	if (ret)
 		return ret;
-	if ((info.features & NEEDED_FEATURES) != NEEDED_FEATURES)
+	if ((info->features & NEEDED_FEATURES) != NEEDED_FEATURES)
 		return -EPROTONOSUPPORT;
 
-	map = mmap(NULL, tw_table_map_size(info.setup.limit), PROT_READ | PROT_WRITE, MAP_SHARED,
-		   wheel->fd, 0);
+	map = mmap(NULL, tw_table_map_size(info->setup.limit), PROT_READ | PROT_WRITE, MAP_SHARED,
+		   engine->fd, 0);
 	if (map == MAP_FAILED)
 		return -errno;
-	tw_handle_adopt(wheel, &info, map);
-	wheel->kind = TWHEEL_ENGINE_DEVICE;
-	wheel->engine = &device_engine;
+	tw_engine_adopt(engine, info, map);
+	engine->kind = TWHEEL_ENGINE_DEVICE;
+	engine->calls = &device_calls;
 	return 0;
 }
 
 /* @fd is the result of the call that made it, and errno is that call's. */
-static int take_descriptor(struct twheel *wheel, int fd, struct twheel_setup *setup)
+static int take_descriptor(struct tw_engine *engine, int fd, struct twheel_setup *setup,
+			   struct twheel_info *info)
 {
 	int ret;
 
 	if (fd < 0)
 		return -errno;
-	wheel->fd = fd;
-	ret = map_wheel(wheel, setup);
+	engine->fd = fd;
+	ret = map_wheel(engine, setup, info);
 	if (ret)
 		close(fd);
 	return ret;
 }
 
-int tw_device_open(struct twheel *wheel, struct twheel_setup *setup)
+int tw_device_open(struct tw_engine *engine, struct twheel_setup *setup, struct twheel_info *info)
 {
-	return take_descriptor(wheel, open(TWHEEL_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC), setup);
+	return take_descriptor(engine, open(TWHEEL_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC), setup,
+			       info);
 }
 
-int tw_device_attach(struct twheel *wheel, int fd)
+int tw_device_attach(struct tw_engine *engine, int fd, struct twheel_info *info)
 {
-	return take_descriptor(wheel, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL);
+	return take_descriptor(engine, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, info);
 }

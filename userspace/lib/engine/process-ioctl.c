@@ -2,87 +2,88 @@
 /* The device's ioctls, as the process engine answers them for the library. */
 #include "core/request.h"
 #include "core/sweep.h"
-#include "process.h"
+#include "process-state.h"
 
-static int reserve_for(struct twheel *wheel, const struct twheel_request *request)
+static int reserve_for(struct tw_engine *engine, const struct twheel_request *request)
 {
 	u32 index = TWHEEL_ID_INDEX(request->id);
-	int ret = tw_process_reserve(wheel, (u64)index + 1);
+	int ret = tw_process_reserve(engine, (u64)index + 1);
 
-	return ret || !request->period_ns ? ret : tw_process_reserve_period(wheel->process, index);
+	return ret || !request->period_ns ? ret : tw_process_reserve_period(engine->process, index);
 }
 
-static void apply(struct twheel *wheel, const struct twheel_request *requests,
+static void apply(struct tw_engine *engine, const struct twheel_request *requests,
 		  struct twheel_result *results, u32 count)
 {
 	for (u32 done = 0; done < count;) {
 		u32 end = min(done + TW_REQUESTS_PER_STEP, count);
 		int ret;
 
-		done += tw_request_apply(&wheel->process->table, requests + done, results + done,
-					 end - done, twheel_now(wheel));
-		ret = done < end ? reserve_for(wheel, &requests[done]) : 0;
+		done += tw_request_apply(&engine->process->table, requests + done, results + done,
+					 end - done, tw_engine_now(engine));
+		ret = done < end ? reserve_for(engine, &requests[done]) : 0;
 		if (ret)
 			results[done++] = (struct twheel_result){ .error = (s16)ret };
 	}
 }
 
-static int insert(struct twheel *wheel, struct twheel_insertion *insertion)
+static int insert(struct tw_engine *engine, struct twheel_insertion *insertion)
 {
 	if (insertion->request.op != TWHEEL_OP_INSERT)
 		return -EINVAL;
-	apply(wheel, &insertion->request, &insertion->result, 1);
+	apply(engine, &insertion->request, &insertion->result, 1);
 	return insertion->result.error;
 }
 
-static int look_up(struct twheel *wheel, enum twheel_op op, struct twheel_lookup *lookup)
+static int look_up(struct tw_engine *engine, enum twheel_op op, struct twheel_lookup *lookup)
 {
 	const struct twheel_request request = { .id = lookup->id, .op = op };
 
-	apply(wheel, &request, &lookup->result, 1);
+	apply(engine, &request, &lookup->result, 1);
 	return lookup->result.error;
 }
 
-static int apply_batch(struct twheel *wheel, const struct twheel_batch *batch)
+static int apply_batch(struct tw_engine *engine, const struct twheel_batch *batch)
 {
 	if (batch->count > TWHEEL_BATCH_MAX)
 		return -E2BIG;
-	apply(wheel, (const void *)(uintptr_t)batch->requests, (void *)(uintptr_t)batch->results,
+	apply(engine, (const void *)(uintptr_t)batch->requests, (void *)(uintptr_t)batch->results,
 	      batch->count);
 	return 0;
 }
 
-static struct tw_sweep run_sweep(struct twheel *wheel, enum tw_sweep_job job)
+static struct tw_sweep run_sweep(struct tw_engine *engine, enum tw_sweep_job job)
 {
 	struct tw_sweep sweep = { .job = job };
-	u64 now_ns = twheel_now(wheel);
+	u64 now_ns = tw_engine_now(engine);
 
-	while (tw_sweep_step(&wheel->process->table, &sweep, now_ns))
+	while (tw_sweep_step(&engine->process->table, &sweep, now_ns))
 		;
 	return sweep;
 }
 
-static int report_sweep(struct twheel *wheel, enum tw_sweep_job job, struct twheel_sweep *report)
+static int report_sweep(struct tw_engine *engine, enum tw_sweep_job job,
+			struct twheel_sweep *report)
 {
-	struct tw_sweep sweep = run_sweep(wheel, job);
+	struct tw_sweep sweep = run_sweep(engine, job);
 
 	report->armed = sweep.armed;
 	report->fired = sweep.fired;
 	return 0;
 }
 
-static int get_stats(struct twheel *wheel, struct twheel_stats *stats)
+static int get_stats(struct tw_engine *engine, struct twheel_stats *stats)
 {
-	struct tw_sweep count = run_sweep(wheel, TW_SWEEP_COUNT);
+	struct tw_sweep count = run_sweep(engine, TW_SWEEP_COUNT);
 
-	tw_sweep_stats(&wheel->process->table, &count, stats);
-	stats->memory_bytes = tw_process_footprint(wheel->process);
+	tw_sweep_stats(&engine->process->table, &count, stats);
+	stats->memory_bytes = tw_process_footprint(engine->process);
 	return 0;
 }
 
-static int run_command(struct twheel *wheel, unsigned long command, void *argument)
+int tw_process_command(struct tw_engine *engine, unsigned long command, void *argument)
 {
-	struct tw_table *table = &wheel->process->table;
+	struct tw_table *table = &engine->process->table;
 	int ret;
 
 	switch (command) {
@@ -90,39 +91,29 @@ static int run_command(struct twheel *wheel, unsigned long command, void *argume
 		ret = tw_setup_resolve(argument);
 		return ret ? ret : tw_table_rename(table, argument);
 	case TWHEEL_IOC_INFO:
-		tw_table_info(table, twheel_now(wheel), argument);
+		tw_table_info(table, tw_engine_now(engine), argument);
 		return 0;
 	case TWHEEL_IOC_INSERT:
-		return insert(wheel, argument);
+		return insert(engine, argument);
 	case TWHEEL_IOC_CANCEL:
-		return look_up(wheel, TWHEEL_OP_CANCEL, argument);
+		return look_up(engine, TWHEEL_OP_CANCEL, argument);
 	case TWHEEL_IOC_QUERY:
-		return look_up(wheel, TWHEEL_OP_QUERY, argument);
+		return look_up(engine, TWHEEL_OP_QUERY, argument);
 	case TWHEEL_IOC_BATCH:
-		return apply_batch(wheel, argument);
+		return apply_batch(engine, argument);
 	case TWHEEL_IOC_RESERVE:
-		return tw_process_reserve(wheel, *(const uint64_t *)argument);
+		return tw_process_reserve(engine, *(const uint64_t *)argument);
 	case TWHEEL_IOC_KICK:
-		return tw_table_kick(table, *(const uint64_t *)argument, twheel_now(wheel));
+		return tw_table_kick(table, *(const uint64_t *)argument, tw_engine_now(engine));
 	case TWHEEL_IOC_CANCEL_ALL:
-		return report_sweep(wheel, TW_SWEEP_CANCEL, argument);
+		return report_sweep(engine, TW_SWEEP_CANCEL, argument);
 	case TWHEEL_IOC_REDELIVER:
-		return report_sweep(wheel, TW_SWEEP_REDELIVER, argument);
+		return report_sweep(engine, TW_SWEEP_REDELIVER, argument);
 	case TWHEEL_IOC_STATS:
-		return get_stats(wheel, argument);
+		return get_stats(engine, argument);
 	case TWHEEL_IOC_CLAIM:
 		return tw_request_claim(table, argument);
 	default:
 		return -ENOTTY;
 	}
-}
-
-int tw_process_ioctl(struct twheel *wheel, unsigned long command, void *argument)
-{
-	int ret;
-
-	tw_process_lock(wheel);
-	ret = run_command(wheel, command, argument);
-	tw_process_unlock(wheel);
-	return ret;
 }

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "process.h"
+#include "process-state.h"
 
 /* Indexes for one call: about a page, and few enough not to keep mprotect() waiting. */
 #define POPULATE_LEAST 512U
@@ -32,14 +32,14 @@ int tw_process_map(struct tw_process *process)
 	process->wheel_space = take_space(tw_wheel_size(table->setup.limit));
 	if (!process->wheel_space || !make_usable(process->map_space, tw_table_map_size(0)))
 		return -ENOMEM;
-	tw_table_init_map(process->map_space);
+	tw_queue_init(process->map_space);
 	tw_table_adopt(table, process->map_space, NULL, 0);
 	return 0;
 }
 
-int tw_process_reserve(struct twheel *wheel, u64 count)
+int tw_process_reserve(struct tw_engine *engine, u64 count)
 {
-	struct tw_process *process = wheel->process;
+	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
 	u32 capacity;
 
@@ -52,7 +52,7 @@ int tw_process_reserve(struct twheel *wheel, u64 count)
 	    !make_usable(process->wheel_space, tw_wheel_size(capacity)))
 		return -ENOMEM;
 	if (!table->capacity)
-		tw_table_init_wheel(table, process->wheel_space, twheel_now(wheel));
+		tw_table_init_wheel(table, process->wheel_space, tw_engine_now(engine));
 	tw_table_adopt(table, process->map_space, process->wheel_space, capacity);
 	return 0;
 }
@@ -69,10 +69,9 @@ static void populate(char *space, size_t from, size_t to)
  * so it needs no lock, and a race only repeats a step. If it fails, pages still
  * come as they are touched.
  */
-void tw_process_populate(struct twheel *wheel, u32 count)
+void tw_process_populate(struct tw_process *process, u32 count, u32 capacity)
 {
-	struct tw_process *process = wheel->process;
-	u32 last = min_t(u32, round_up(count, POPULATE_LEAST), tw_handle_refresh(wheel));
+	u32 last = min_t(u32, round_up(count, POPULATE_LEAST), capacity);
 	u32 done = READ_ONCE(process->populated);
 
 	while (done < last) {

@@ -4,125 +4,88 @@
  * the descriptor turns readable whenever one is due, and the next read runs it.
  */
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "core/delivery.h"
 #include "process.h"
 
-#define AT_ONCE 0
+static int create_timerfd(clockid_t clock)
+{
+	return timerfd_create(clock, TFD_NONBLOCK | TFD_CLOEXEC);
+}
 
 static void set_timerfd(int fd, u64 alarm_ns)
 {
 	struct itimerspec when = { 0 };
 
-	if (alarm_ns != TWHEEL_NEVER) {
-		/* A 32-bit time_t ends sooner than a word's time, and waking early is harmless. */
-		when.it_value.tv_sec = (time_t)min(alarm_ns / NSEC_PER_SEC, INT32_MAX);
-		/* All zeroes would disarm it. */
-		when.it_value.tv_nsec = alarm_ns ? (long)(alarm_ns % NSEC_PER_SEC) : 1;
-	}
+	/* All zeroes would disarm it. */
+	if (alarm_ns != TWHEEL_NEVER)
+		when.it_value = tw_timespec(max(alarm_ns, 1));
 	timerfd_settime(fd, TFD_TIMER_ABSTIME, &when, NULL);
 }
 
-/* An eventfd, unlike a timerfd, is readable by the time that the call returns. */
-static void set_eventfd(int fd, u64 alarm_ns)
-{
-	eventfd_t discarded;
-	int cancel_state;
+const struct tw_alarm tw_timerfd_alarm = {
+	.kind = TWHEEL_ENGINE_PROCESS,
+	.create = create_timerfd,
+	.set = set_timerfd,
+};
 
-	/* A thread cancelled here would keep the lock. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	if (alarm_ns == AT_ONCE)
-		eventfd_write(fd, 1);
-	else
-		eventfd_read(fd, &discarded);
-	pthread_setcancelstate(cancel_state, NULL);
-}
-
-static void run_pass(struct twheel *wheel, bool after_read)
+void tw_process_pass(struct tw_engine *engine, bool after_read)
 {
-	struct tw_process *process = wheel->process;
+	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
 	bool was_ready = tw_table_ready(table);
-	u64 now_ns = twheel_now(wheel);
+	u64 now_ns = tw_engine_now(engine);
 	u64 alarm_ns = tw_delivery_pass(table, now_ns);
 
 	if (tw_table_ready(table) || (alarm_ns <= now_ns && alarm_ns != TWHEEL_NEVER))
-		alarm_ns = AT_ONCE;
+		alarm_ns = TW_AT_ONCE;
 	table->counters.wakeups += tw_table_ready(table) && (!was_ready || after_read);
 	/* A read that leaves work behind signals again, for edge-triggered waiters. */
-	if (alarm_ns == process->alarm_ns && (alarm_ns != AT_ONCE || !after_read))
+	if (alarm_ns == process->alarm_ns && (alarm_ns != TW_AT_ONCE || !after_read))
 		return;
 	WRITE_ONCE(process->alarm_ns, alarm_ns);
-	if (wheel->kind == TWHEEL_ENGINE_MANUAL)
-		set_eventfd(wheel->fd, alarm_ns);
-	else
-		set_timerfd(wheel->fd, alarm_ns);
+	process->alarm->set(engine->fd, alarm_ns);
 }
 
-void tw_process_lock(struct twheel *wheel)
+void tw_process_lock(struct tw_engine *engine)
 {
-	pthread_mutex_lock(&wheel->process->lock);
+	pthread_mutex_lock(&engine->process->lock);
 }
 
 /* Runs a pass first, if the changes made under the lock call for one. */
-void tw_process_unlock(struct twheel *wheel)
+void tw_process_unlock(struct tw_engine *engine)
 {
-	if (wheel->process->table.needs_pass)
-		run_pass(wheel, false);
-	pthread_mutex_unlock(&wheel->process->lock);
+	if (engine->process->table.needs_pass)
+		tw_process_pass(engine, false);
+	pthread_mutex_unlock(&engine->process->lock);
 }
 
-static int process_read(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+static int process_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
 {
-	struct tw_table *table = &wheel->process->table;
-	u32 done = 0, fruitless = 0;
-	struct tw_run run;
-	u64 now_ns;
+	int ret;
 
-	tw_process_lock(wheel);
-	now_ns = twheel_now(wheel);
-	while (done < count && fruitless <= tw_delivery_patience(table, done) &&
-	       tw_delivery_note(table, now_ns, count - done, &run)) {
-		u32 fired = run.count ? tw_delivery_commit(table, &run, run.count) : 0;
+	tw_process_lock(engine);
+	ret = tw_process_command(engine, command, argument);
+	tw_process_unlock(engine);
+	return ret;
+}
 
-		memcpy(records + done, run.records, fired * sizeof(*records));
-		done += fired;
-		fruitless = fired ? 0 : fruitless + 1;
+static int process_read(struct tw_engine *engine, struct twheel_expiry *records, u32 count)
+{
+	struct tw_table *table = &engine->process->table;
+	struct tw_read read;
+
+	tw_process_lock(engine);
+	tw_read_begin(&read, tw_engine_now(engine), count);
+	while (tw_read_note(table, &read)) {
+		memcpy(records + read.done, read.run.records, read.run.count * sizeof(*records));
+		tw_read_commit(table, &read, read.run.count);
 	}
-	run_pass(wheel, true);
-	tw_process_unlock(wheel);
-	return (int)done;
-}
-
-bool tw_process_due(const struct twheel *wheel)
-{
-	u64 alarm_ns = READ_ONCE(wheel->process->alarm_ns);
-
-	return alarm_ns != TWHEEL_NEVER && alarm_ns <= twheel_now(wheel);
-}
-
-u64 tw_process_manual_now(const struct tw_process *process)
-{
-	return READ_ONCE(process->manual_ns);
-}
-
-int twheel_advance(struct twheel *wheel, uint64_t delay_ns)
-{
-	struct tw_process *process = wheel->process;
-
-	if (wheel->kind != TWHEEL_ENGINE_MANUAL)
-		return -EOPNOTSUPP;
-	tw_process_lock(wheel);
-	WRITE_ONCE(process->manual_ns, tw_add_or_never(process->manual_ns, delay_ns));
-	/* Finish the work, so that a test finds the descriptor readable only for a record. */
-	do {
-		run_pass(wheel, false);
-	} while (process->alarm_ns == AT_ONCE && !tw_table_ready(&process->table));
-	tw_process_unlock(wheel);
-	return 0;
+	tw_process_pass(engine, true);
+	tw_process_unlock(engine);
+	return (int)read.done;
 }
 
 static void free_process(struct tw_process *process)
@@ -132,23 +95,23 @@ static void free_process(struct tw_process *process)
 	free(process);
 }
 
-static void process_close(struct twheel *wheel)
+static void process_close(struct tw_engine *engine)
 {
-	close(wheel->fd);
-	free_process(wheel->process);
+	close(engine->fd);
+	free_process(engine->process);
 }
 
-static const struct tw_engine process_engine = {
-	.ioctl = tw_process_ioctl,
+static const struct tw_engine_calls process_calls = {
+	.ioctl = process_ioctl,
 	.read = process_read,
 	.close = process_close,
 };
 
-int tw_process_open(struct twheel *wheel, struct twheel_setup *setup, enum twheel_engine kind)
+int tw_process_open(struct tw_engine *engine, const struct tw_alarm *alarm,
+		    struct twheel_setup *setup, struct twheel_info *info)
 {
 	int ret = tw_setup_resolve(setup);
 	struct tw_process *process;
-	struct twheel_info info;
 
 	if (ret)
 		return ret;
@@ -156,6 +119,7 @@ int tw_process_open(struct twheel *wheel, struct twheel_setup *setup, enum twhee
 	if (!process)
 		return -ENOMEM;
 	pthread_mutex_init(&process->lock, NULL);
+	process->alarm = alarm;
 	process->alarm_ns = TWHEEL_NEVER;
 	tw_table_configure(&process->table, setup, 0);
 	/* A sleep between passes would cost a wake-up, and leave the caches cold. */
@@ -163,19 +127,17 @@ int tw_process_open(struct twheel *wheel, struct twheel_setup *setup, enum twhee
 
 	ret = tw_process_map(process);
 	if (!ret) {
-		wheel->fd = kind == TWHEEL_ENGINE_MANUAL ?
-				    eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC) :
-				    timerfd_create(tw_clock_of(setup), TFD_NONBLOCK | TFD_CLOEXEC);
-		ret = wheel->fd < 0 ? -errno : 0;
+		tw_table_info(&process->table, 0, info);
+		tw_engine_adopt(engine, info, process->table.map);
+		engine->fd = alarm->create(engine->clock);
+		ret = engine->fd < 0 ? -errno : 0;
 	}
 	if (ret) {
 		free_process(process);
 		return ret;
 	}
-	tw_table_info(&process->table, 0, &info);
-	tw_handle_adopt(wheel, &info, process->table.map);
-	wheel->kind = kind;
-	wheel->engine = &process_engine;
-	wheel->process = process;
+	engine->kind = alarm->kind;
+	engine->calls = &process_calls;
+	engine->process = process;
 	return 0;
 }

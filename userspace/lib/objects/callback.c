@@ -13,7 +13,7 @@
  */
 #include <stdlib.h>
 
-#include "timer.h"
+#include "callback.h"
 
 /* More, and other dispatchers could keep one thread here for ever. */
 #define CALLS_IN_A_ROW 2
@@ -89,23 +89,22 @@ static bool put_off(struct twheel *wheel, const struct twheel_expiry *record)
 	struct tw_carry *carry;
 
 	if (tw_word_state(token) == TWHEEL_FIRED) {
-		if (try_cmpxchg64(&wheel->words[index], &token,
-				  token - TWHEEL_FIRED + TWHEEL_ARMED))
+		if (tw_word_unfire(&wheel->words[index], token))
 			twheel_ioctl_kick(wheel, index);
 		return true;
 	}
 	carry = malloc(sizeof(*carry));
 	if (!carry)
 		return false;
-	*carry = (struct tw_carry){ .next = wheel->ids->carries, .missed = *record };
-	wheel->ids->carries = carry;
+	*carry = (struct tw_carry){ .next = tw_ids_of(wheel)->carries, .missed = *record };
+	tw_ids_of(wheel)->carries = carry;
 	return true;
 }
 
 /* We stop the timer for them: it could be running again by the time that they wake. */
 static void release_waiters(struct twheel *wheel, const struct tw_call *call)
 {
-	struct tw_ids *ids = wheel->ids;
+	struct tw_ids *ids = tw_ids_of(wheel);
 
 	for (struct tw_waiter **link = &ids->waiters; *link;) {
 		struct tw_waiter *waiter = *link;
@@ -124,7 +123,7 @@ static void release_waiters(struct twheel *wheel, const struct tw_call *call)
 
 static int run_call(struct twheel *wheel, struct tw_call *call, void *context)
 {
-	struct tw_ids *ids = wheel->ids;
+	struct tw_ids *ids = tw_ids_of(wheel);
 	int calls = 0;
 
 	while (call->timer && call->missed.count) {
@@ -139,7 +138,7 @@ static int run_call(struct twheel *wheel, struct tw_call *call, void *context)
 		timer->called = true;
 		tw_ids_unlock(ids);
 		callback(context, (struct twheel_timer *)timer, &record);
-		pthread_mutex_lock(&ids->lock);
+		tw_ids_lock(ids);
 		calls++;
 		release_waiters(wheel, call);
 	}
@@ -212,7 +211,7 @@ static int wait_for(struct tw_ids *ids, struct tw_call *call)
  */
 int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer)
 {
-	struct tw_ids *ids = wheel->ids;
+	struct tw_ids *ids = tw_ids_of(wheel);
 	u64 id = tw_timer_id(timer);
 	int stopped = 0;
 

@@ -10,23 +10,14 @@
 #define WORD_BITS  64
 #define WORD_SHIFT 6
 
-struct tw_ids *tw_ids_lock(struct twheel *wheel)
+struct tw_ids *tw_ids_create(const struct tw_objects *objects)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
+	struct tw_ids *ids = calloc(1, sizeof(*ids));
 
-	if (!ids) {
-		struct tw_ids *made = calloc(1, sizeof(*made));
-
-		if (!made)
-			return NULL;
-		pthread_mutex_init(&made->lock, NULL);
-		if (__atomic_compare_exchange_n(&wheel->ids, &ids, made, false, __ATOMIC_SEQ_CST,
-						__ATOMIC_SEQ_CST))
-			ids = made;
-		else
-			tw_ids_destroy(made);
+	if (ids) {
+		ids->objects = *objects;
+		pthread_mutex_init(&ids->lock, NULL);
 	}
-	pthread_mutex_lock(&ids->lock);
 	return ids;
 }
 
@@ -77,7 +68,7 @@ static int grow(struct tw_ids *ids, u32 index)
 	return 0;
 }
 
-static bool in_use(const struct tw_ids *ids, u32 index)
+bool tw_ids_in_use(const struct tw_ids *ids, u32 index)
 {
 	return index < ids->size && (ids->full[0][index / WORD_BITS] & BIT_ULL(index % WORD_BITS));
 }
@@ -93,10 +84,10 @@ static u32 lowest_free(const struct tw_ids *ids)
 
 int tw_ids_take(struct twheel *wheel, u32 index)
 {
-	struct tw_ids *ids = wheel->ids;
+	struct tw_ids *ids = tw_ids_of(wheel);
 	int ret;
 
-	if (in_use(ids, index))
+	if (tw_ids_in_use(ids, index))
 		return -EEXIST;
 	/* Now, so that starting the timer cannot fail later. */
 	ret = tw_handle_make_room(wheel, index);
@@ -118,8 +109,8 @@ int tw_ids_take(struct twheel *wheel, u32 index)
 int tw_ids_take_lowest(struct twheel *wheel)
 {
 	for (;;) {
-		u32 index = lowest_free(wheel->ids);
-		int ret = index < wheel->limit ? tw_ids_take(wheel, index) : -ENOSPC;
+		u32 index = lowest_free(tw_ids_of(wheel));
+		int ret = index < wheel->engine.limit ? tw_ids_take(wheel, index) : -ENOSPC;
 		u64 word;
 
 		if (ret < 0)
@@ -128,7 +119,7 @@ int tw_ids_take_lowest(struct twheel *wheel)
 		if (tw_word_state(word) == TWHEEL_IDLE)
 			return ret;
 		/* A timer from before an exec, perhaps. Its id counts as handed out. */
-		wheel->ids->tags[index] = tw_word_tag(word);
+		tw_ids_of(wheel)->tags[index] = tw_word_tag(word);
 	}
 }
 
@@ -137,53 +128,4 @@ void tw_ids_release(struct tw_ids *ids, u32 index)
 	ids->timers[index] = NULL;
 	for (u32 level = 0; level < TW_ID_LEVELS; level++, index /= WORD_BITS)
 		ids->full[level][index / WORD_BITS] &= ~BIT_ULL(index % WORD_BITS);
-}
-
-int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
-{
-	struct tw_ids *ids = tw_ids_lock(wheel);
-	int index;
-
-	if (!ids)
-		return -ENOMEM;
-	index = tw_ids_take_lowest(wheel);
-	if (index >= 0)
-		*id = TWHEEL_ID(index, ids->tags[index]);
-	tw_ids_unlock(ids);
-	return index < 0 ? index : 0;
-}
-
-int twheel_id_take(struct twheel *wheel, uint64_t id)
-{
-	int ret = TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ? -EINVAL : tw_id_check(id, wheel->limit);
-	struct tw_ids *ids;
-
-	if (ret)
-		return ret;
-	ids = tw_ids_lock(wheel);
-	if (!ids)
-		return -ENOMEM;
-	ret = tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
-	if (ret >= 0)
-		ids->tags[ret] = TWHEEL_ID_TAG(id);
-	tw_ids_unlock(ids);
-	return ret < 0 ? ret : 0;
-}
-
-int twheel_id_free(struct twheel *wheel, uint64_t id)
-{
-	struct tw_ids *ids = tw_ids_of(wheel);
-	u32 index = TWHEEL_ID_INDEX(id);
-	int ret = -ENOENT;
-
-	if (!ids)
-		return ret;
-	pthread_mutex_lock(&ids->lock);
-	if (in_use(ids, index) && !ids->timers[index] && id == TWHEEL_ID(index, ids->tags[index])) {
-		ret = twheel_cancel(wheel, id);
-		ids->tags[index] = (ids->tags[index] + 1) % TWHEEL_TIMER_TAG;
-		tw_ids_release(ids, index);
-	}
-	tw_ids_unlock(ids);
-	return ret;
 }

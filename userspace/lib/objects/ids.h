@@ -12,6 +12,7 @@
 
 /* Made when a handle first needs it. */
 struct tw_ids {
+	struct tw_objects objects;
 	/* Guards all that follows, and is never held during a callback. */
 	pthread_mutex_t lock;
 	/* How many indexes the arrays cover. */
@@ -28,15 +29,20 @@ struct tw_ids {
 	struct tw_carry *carries;
 };
 
-static inline struct tw_ids *tw_ids_of(struct twheel *wheel)
+/* NULL until the handle has needed them. */
+static inline struct tw_ids *tw_ids_of(const struct twheel *wheel)
 {
-	/* Pairs with the exchange in tw_ids_lock(). */
-	return smp_load_acquire(&wheel->ids);
+	return (struct tw_ids *)tw_handle_objects(wheel);
 }
 
-/* Return: NULL if there was no memory to make it. */
-struct tw_ids *tw_ids_lock(struct twheel *wheel);
+/* NULL if there is no memory. */
+struct tw_ids *tw_ids_create(const struct tw_objects *objects);
 void tw_ids_destroy(struct tw_ids *ids);
+
+static inline void tw_ids_lock(struct tw_ids *ids)
+{
+	pthread_mutex_lock(&ids->lock);
+}
 
 static inline void tw_ids_unlock(struct tw_ids *ids)
 {
@@ -46,6 +52,7 @@ static inline void tw_ids_unlock(struct tw_ids *ids)
 /* The rest are called under the lock. The first two return an index or an error. */
 int tw_ids_take_lowest(struct twheel *wheel);
 int tw_ids_take(struct twheel *wheel, u32 index);
+bool tw_ids_in_use(const struct tw_ids *ids, u32 index);
 void tw_ids_release(struct tw_ids *ids, u32 index);
 
 static inline struct tw_timer *tw_ids_timer(const struct tw_ids *ids, u64 id)

@@ -3,7 +3,9 @@
  * Timer objects. One keeps its id from init to destroy, so starting and stopping
  * it are the plain operations on a word, and take no lock.
  */
-#include "timer.h"
+#include "callback.h"
+#include "mapped.h"
+#include "registry.h"
 
 #define LOWEST_FREE U64_MAX
 
@@ -30,7 +32,7 @@ static int bind_timer(struct twheel *wheel, struct tw_timer *timer, twheel_callb
 
 	if (!callback)
 		return -EINVAL;
-	ids = tw_ids_lock(wheel);
+	ids = tw_registry_lock(wheel);
 	if (!ids)
 		return -ENOMEM;
 	index = id == LOWEST_FREE ? tw_ids_take_lowest(wheel) :
@@ -57,7 +59,8 @@ int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_c
 int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback,
 		       uint64_t id)
 {
-	int ret = TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ? tw_id_check(id, wheel->limit) : -EINVAL;
+	int ret = TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ? tw_id_check(id, wheel->engine.limit) :
+							  -EINVAL;
 
 	*timer = (struct twheel_timer){ 0 };
 	return ret ? ret : bind_timer(wheel, inside(timer), callback, id);
@@ -82,34 +85,15 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 	return 0;
 }
 
-/* The silent move of mapped.c's store(), less the checks that an object's id has passed. */
-static bool move_later(struct twheel *wheel, struct tw_timer *timer, u64 deadline_ns)
-{
-	u64 before_ns = deadline_ns - wheel->scale.epoch_ns - 1;
-	u64 *shared = &wheel->words[timer->index];
-	u64 word = ((before_ns / NSEC_PER_USEC + 1) << TWHEEL_WORD_TIME_SHIFT) +
-		   READ_ONCE(timer->filed_word);
-	u64 old = READ_ONCE(*shared);
-
-	return before_ns < TW_SPAN_NS && old <= word &&
-	       (word - old) % BIT_ULL(TWHEEL_WORD_TIME_SHIFT) == 0 &&
-	       try_cmpxchg64(shared, &old, word);
-}
-
-static noinline int start_anew(struct twheel *wheel, struct tw_timer *timer, u64 deadline_ns)
-{
-	return twheel_insert_priority(wheel, tw_timer_id(timer), deadline_ns, priority_of(timer));
-}
-
 int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 {
 	struct twheel *wheel = twheel_timer_wheel(timer);
 
 	if (unlikely(!wheel))
 		return -EINVAL;
-	if (likely(move_later(wheel, inside(timer), deadline_ns)))
-		return 1;
-	return start_anew(wheel, inside(timer), deadline_ns);
+	return tw_mapped_store(wheel, inside(timer)->index,
+			       tw_word_at(&wheel->scale, deadline_ns,
+					  READ_ONCE(inside(timer)->filed_word)));
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
@@ -159,10 +143,10 @@ static struct twheel *lock_timer(const struct twheel_timer *timer)
 
 	if (!wheel)
 		return NULL;
-	pthread_mutex_lock(&wheel->ids->lock);
+	tw_ids_lock(tw_ids_of(wheel));
 	if (twheel_timer_wheel(timer) == wheel)
 		return wheel;
-	tw_ids_unlock(wheel->ids);
+	tw_ids_unlock(tw_ids_of(wheel));
 	return NULL;
 }
 
@@ -175,9 +159,9 @@ int twheel_timer_active(const struct twheel_timer *timer)
 
 	if (!wheel)
 		return 0;
-	active = tw_callback_running(wheel->ids, inner) ||
+	active = tw_callback_running(tw_ids_of(wheel), inner) ||
 		 tw_word_holds(READ_ONCE(wheel->words[inner->index]), tw_timer_id(inner));
-	tw_ids_unlock(wheel->ids);
+	tw_ids_unlock(tw_ids_of(wheel));
 	return active;
 }
 
@@ -189,7 +173,7 @@ int twheel_timer_stop_wait(struct twheel_timer *timer)
 	if (!wheel)
 		return 0;
 	ret = tw_callback_quiesce(wheel, inside(timer));
-	tw_ids_unlock(wheel->ids);
+	tw_ids_unlock(tw_ids_of(wheel));
 	return ret;
 }
 
@@ -213,11 +197,11 @@ static int destroy(struct twheel_timer *object, bool *never_called)
 		return 0;
 	id = tw_timer_id(timer);
 	ret = tw_callback_quiesce(wheel, timer);
-	if (ret >= 0 && tw_ids_timer(wheel->ids, id) == timer) {
+	if (ret >= 0 && tw_ids_timer(tw_ids_of(wheel), id) == timer) {
 		*never_called = !timer->called;
-		unbind_timer(wheel->ids, timer);
+		unbind_timer(tw_ids_of(wheel), timer);
 	}
-	tw_ids_unlock(wheel->ids);
+	tw_ids_unlock(tw_ids_of(wheel));
 	return ret;
 }
 

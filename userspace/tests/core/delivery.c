@@ -5,6 +5,7 @@
  */
 #include "core/delivery.h"
 #include "engine/process.h"
+#include "handle.h"
 #include "support.h"
 
 #define TIMERS 10
@@ -18,7 +19,7 @@ static int open_wheel(void **state)
 	int ret = twheel_open(&wheel, &(struct twheel_options){ .engine = TWHEEL_ENGINE_MANUAL });
 
 	if (!ret)
-		table = &wheel->process->table;
+		table = &wheel->engine.process->table;
 	return ret;
 }
 

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Both ends of the queue of announcements, and of the wake time. A producer is
+ * any thread that has the mapping; the consumer is whoever holds the table's lock.
+ * Each barrier stands beside its partner.
+ */
+#ifndef TW_QUEUE_H
+#define TW_QUEUE_H
+
+#include "portable.h"
+
+/* Prepare a zeroed map, which nobody sees yet. */
+static inline void tw_queue_init(struct twheel_map *map)
+{
+	map->wake = TWHEEL_WORD_TIME_NEVER;
+	for (u32 position = 0; position < TWHEEL_QUEUE_SIZE; position++)
+		map->queue[position] = TWHEEL_QUEUE_FREE(position);
+}
+
+/* The capacity. A producer sees it only with the memory that it stands for. */
+
+static inline void tw_map_set_capacity(struct twheel_map *map, u32 capacity)
+{
+	/* Pairs with tw_map_capacity(). */
+	smp_store_release(&map->capacity, (u64)capacity);
+}
+
+static inline u64 tw_map_capacity(const struct twheel_map *map)
+{
+	/* Pairs with tw_map_set_capacity(). */
+	return smp_load_acquire(&map->capacity);
+}
+
+/*
+ * The entries. Filling one follows the exchange of the word, so the word that
+ * the consumer loads next is at least as new as the announcement.
+ */
+
+static __always_inline bool tw_queue_fill(struct twheel_map *map, u64 position, u32 index)
+{
+	u64 free = TWHEEL_QUEUE_FREE(position);
+
+	/* Fully ordered: pairs with tw_queue_entry(), and with tw_wake_withdraw(). */
+	return try_cmpxchg64(&map->queue[position % TWHEEL_QUEUE_SIZE], &free, index);
+}
+
+/* The consumer names a position by the value of its entry when free. */
+static __always_inline u64 tw_queue_entry(const struct twheel_map *map, u64 free)
+{
+	/* Pairs with tw_queue_fill(). */
+	return smp_load_acquire(&map->queue[free % TWHEEL_QUEUE_SIZE]);
+}
+
+/*
+ * The head. A producer that saw it without the entries freed before it would
+ * skip them, and leave a hole.
+ */
+
+static __always_inline void tw_queue_free(struct twheel_map *map, u64 free)
+{
+	WRITE_ONCE(map->queue[free % TWHEEL_QUEUE_SIZE], free + TWHEEL_QUEUE_SIZE);
+}
+
+static inline void tw_queue_set_head(struct twheel_map *map, u64 head)
+{
+	/* Pairs with tw_queue_head(). */
+	smp_store_release(&map->head, head);
+}
+
+static inline u64 tw_queue_head(const struct twheel_map *map)
+{
+	/* Pairs with tw_queue_set_head(). */
+	return smp_load_acquire(&map->head);
+}
+
+/* The tail. A producer skips the entries before it, so must see them filled. */
+
+static __always_inline u64 tw_queue_tail(const struct twheel_map *map)
+{
+	/* Pairs with tw_queue_put_at(). */
+	return smp_load_acquire(&map->tail);
+}
+
+static __always_inline bool tw_queue_put_at(struct twheel_map *map, u64 position, u32 index)
+{
+	if (!tw_queue_fill(map, position, index))
+		return false;
+	/* Pairs with tw_queue_tail(). */
+	smp_store_release(&map->tail, position + 1);
+	return true;
+}
+
+/*
+ * The tail is nearly always right. It is never ahead of the first free position,
+ * so if its entry is free for it, that is the place, whatever the head is.
+ */
+static __always_inline bool tw_queue_put_at_tail(struct twheel_map *map, u32 index)
+{
+	return tw_queue_put_at(map, tw_queue_tail(map), index);
+}
+
+/* Return: false if the queue is full. */
+static inline bool tw_queue_put(struct twheel_map *map, u32 index)
+{
+	u64 head = tw_queue_head(map);
+	u64 tail = tw_queue_tail(map);
+
+	for (u64 position = max(head, tail); position - head < TWHEEL_QUEUE_SIZE; position++)
+		if (tw_queue_put_at(map, position, index))
+			return true;
+	return false;
+}
+
+/*
+ * The wake time. A producer fills an entry and then loads it; a pass withdraws
+ * it and then loads the entries. A full barrier follows each store, so either the
+ * pass sees the entry, or the producer sees the withdrawal, which makes it kick,
+ * or a later time, which it can rely on.
+ */
+
+static inline void tw_wake_withdraw(struct twheel_map *map)
+{
+	/* Pairs with the exchange in tw_queue_fill(). */
+	smp_store_mb(map->wake, TWHEEL_WORD_TIME_NEVER);
+}
+
+static __always_inline u64 tw_wake_time(const struct twheel_map *map)
+{
+	return READ_ONCE(map->wake);
+}
+
+/*
+ * A @wake of 0 says that a record waits. No barrier: until a producer sees this
+ * it kicks, and if it sees it early, the alarm is still set under the same lock.
+ */
+static inline void tw_wake_publish(struct twheel_map *map, u64 wake)
+{
+	WRITE_ONCE(map->wake, wake);
+	WRITE_ONCE(map->ready, !wake);
+}
+
+/* A pass is owed. A busy loop may outrank whoever else would run it. */
+static inline void tw_wake_put_off(struct twheel_map *map)
+{
+	WRITE_ONCE(map->ready, 1);
+}
+
+/* No barrier, as this is only a reason to read, which takes the lock. */
+static inline bool tw_wake_ready(const struct twheel_map *map)
+{
+	return READ_ONCE(map->ready);
+}
+
+#endif /* TW_QUEUE_H */

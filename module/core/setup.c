@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* A table's settings and size. */
+#include "setup.h"
+
+/* A page of words, on most machines. */
+#define CAPACITY_STEP 512
+
+/*
+ * Time allowed for each timer of a crowded slot. It is many times what lowering
+ * one takes, which leaves room for cache misses and for rests between steps.
+ */
+#define AHEAD_US_PER_TIMER 2
+
+static_assert(sizeof(struct twheel_map) == TWHEEL_MAP_WORDS, "the words follow the map");
+static_assert(TWHEEL_WORD_TIME_NEVER / (TWHEEL_TICK_MIN_NS / NSEC_PER_USEC) < TW_TICK_MAX,
+	      "the outer rings reach past every deadline");
+
+/* Check what a caller asked for, and fill in the defaults. */
+int tw_setup_resolve(struct twheel_setup *setup)
+{
+	size_t length = strnlen(setup->name, sizeof(setup->name));
+
+	if ((setup->flags & ~TWHEEL_SETUP_BOOTTIME) || setup->reserved[0] || setup->reserved[1])
+		return -EINVAL;
+	if (!setup->tick_ns)
+		setup->tick_ns = TWHEEL_TICK_DEFAULT_NS;
+	if (setup->tick_ns < TWHEEL_TICK_MIN_NS || setup->tick_ns > TWHEEL_TICK_MAX_NS ||
+	    setup->tick_ns % NSEC_PER_USEC)
+		return -EDOM;
+	if (!setup->limit)
+		setup->limit = TWHEEL_LIMIT_DEFAULT;
+	if (setup->limit > TWHEEL_LIMIT_MAX)
+		return -EOVERFLOW;
+	if (length == sizeof(setup->name))
+		return -ENAMETOOLONG;
+	memset(setup->name + length, 0, sizeof(setup->name) - length);
+	return 0;
+}
+
+/*
+ * Apply a resolved @setup to a table that has no memory yet. The clock never
+ * reads less than @origin_ns. Ticks fall on multiples of their length.
+ */
+void tw_table_configure(struct tw_table *table, const struct twheel_setup *setup, u64 origin_ns)
+{
+	table->setup = *setup;
+	table->scale.epoch_ns = origin_ns - origin_ns % setup->tick_ns;
+	table->scale.tick_us = setup->tick_ns / NSEC_PER_USEC;
+	WRITE_ONCE(table->wake, TWHEEL_WORD_TIME_NEVER);
+}
+
+/* Apply a resolved @setup to a table whose settings are frozen. */
+int tw_table_rename(struct tw_table *table, const struct twheel_setup *setup)
+{
+	if (setup->tick_ns != table->setup.tick_ns || setup->limit != table->setup.limit ||
+	    setup->flags != table->setup.flags)
+		return -EBUSY;
+	memcpy(table->setup.name, setup->name, sizeof(setup->name));
+	return 0;
+}
+
+void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info *info)
+{
+	*info = (struct twheel_info){
+		.setup = table->setup,
+		.features = TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP,
+		.now_ns = now_ns,
+		.epoch_ns = table->scale.epoch_ns,
+		.map_size = tw_table_map_size(table->setup.limit),
+		.capacity = table->capacity,
+		.wheel_id = table->wheel_id,
+	};
+}
+
+/* Growing by a quarter keeps both the total work and the waste in proportion. */
+u32 tw_table_next_capacity(const struct tw_table *table, u32 count)
+{
+	u32 capacity = max(count, table->capacity + table->capacity / 4);
+
+	return min_t(u32, round_up(capacity, CAPACITY_STEP), table->setup.limit);
+}
+
+/* Needs no lock, as nobody sees @wheel yet. */
+void tw_table_init_wheel(const struct tw_table *table, struct tw_wheel *wheel, u64 now_ns)
+{
+	tw_wheel_init(wheel, tw_tick_of_clock(&table->scale, now_ns),
+		      (u32)table->scale.tick_us / AHEAD_US_PER_TIMER);
+}
+
+/* Switch to memory that holds what the old did, and zeroes up to @capacity. */
+void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wheel *wheel,
+		    u32 capacity)
+{
+	table->map = map;
+	table->words = tw_map_words(map);
+	table->wheel = wheel;
+	table->capacity = capacity;
+	tw_map_set_capacity(map, capacity);
+}

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What an engine gives a handle: a descriptor, a clock, a map and the device's calls. */
+#ifndef TW_ENGINE_H
+#define TW_ENGINE_H
+
+#include <time.h>
+#include <twheel.h>
+
+#include "core/portable.h"
+
+struct tw_engine;
+
+/* Errors are negative errno values. */
+struct tw_engine_calls {
+	int (*ioctl)(struct tw_engine *engine, unsigned long command, void *argument);
+	/* Never blocks. Returns how many records, which may be 0. */
+	int (*read)(struct tw_engine *engine, struct twheel_expiry *records, u32 count);
+	void (*close)(struct tw_engine *engine);
+};
+
+/* Constant once open, but for a manual clock. */
+struct tw_engine {
+	const struct tw_engine_calls *calls;
+	struct twheel_map *map;
+	enum twheel_engine kind;
+	int fd;
+	u32 limit;
+	clockid_t clock;
+	s64 clock_offset_ns;
+	/* Changed under the process engine's lock, and loaded without it. */
+	__aligned_u64 manual_ns;
+	/* The state of a wheel inside the process, or NULL on the device. */
+	struct tw_process *process;
+};
+
+/* Take on a wheel whose settings are frozen. */
+static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel_info *info,
+				   struct twheel_map *map)
+{
+	engine->map = map;
+	engine->limit = info->setup.limit;
+	engine->clock = info->setup.flags & TWHEEL_SETUP_BOOTTIME ? CLOCK_BOOTTIME :
+								    CLOCK_MONOTONIC;
+	engine->clock_offset_ns = info->clock_offset_ns;
+}
+
+static inline u64 tw_engine_now(const struct tw_engine *engine)
+{
+	struct timespec now;
+
+	if (unlikely(engine->kind == TWHEEL_ENGINE_MANUAL))
+		return READ_ONCE(engine->manual_ns);
+	clock_gettime(engine->clock, &now);
+	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec + (u64)engine->clock_offset_ns;
+}
+
+/* A 32-bit time_t ends sooner than a deadline can, so waits may end early. */
+static inline struct timespec tw_timespec(u64 ns)
+{
+	return (struct timespec){
+		.tv_sec = (time_t)min(ns / NSEC_PER_SEC, INT32_MAX),
+		.tv_nsec = (long)(ns % NSEC_PER_SEC),
+	};
+}
+
+#endif /* TW_ENGINE_H */

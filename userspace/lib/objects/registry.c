@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* A record with the objects' tag may yet be for a raw id, so each is looked up. */
+#include "callback.h"
+#include "registry.h"
+
+static int deliver_tagged(struct twheel *wheel, const struct twheel_expiry *record,
+			  twheel_handler *handler, void *context)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+	struct tw_timer *timer;
+	int calls;
+
+	tw_ids_lock(ids);
+	timer = tw_ids_timer(ids, record->id);
+	calls = timer ? tw_callback_deliver(ids, timer, record, context) :
+			tw_claim(wheel->words, record);
+	tw_ids_unlock(ids);
+	if (calls && !timer)
+		handler(context, record);
+	return calls;
+}
+
+static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+	int ret;
+
+	tw_ids_lock(ids);
+	ret = tw_ids_timer(ids, record->id) ? -EINVAL : tw_claim(wheel->words, record);
+	tw_ids_unlock(ids);
+	return ret;
+}
+
+static void close_objects(struct tw_objects *objects)
+{
+	tw_callback_close((struct tw_ids *)objects);
+	tw_ids_destroy((struct tw_ids *)objects);
+}
+
+static const struct tw_objects registry = {
+	.deliver = deliver_tagged,
+	.claim = claim_tagged,
+	.close = close_objects,
+};
+
+struct tw_ids *tw_registry_lock(struct twheel *wheel)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+
+	if (!ids) {
+		struct tw_ids *made = tw_ids_create(&registry);
+
+		if (!made)
+			return NULL;
+		ids = (struct tw_ids *)tw_handle_add_objects(wheel, &made->objects);
+		if (ids != made)
+			tw_ids_destroy(made);
+	}
+	tw_ids_lock(ids);
+	return ids;
+}
