@@ -5,8 +5,8 @@
  */
 #include "delivery.h"
 
-/* Finding a slot, or a periodic timer's tick, costs about this many timers. */
-#define SEARCH_COST 4
+/* How long work ahead waits after a read, for the handlers to have their turn. */
+#define HANDLERS_NS (100 * NSEC_PER_USEC)
 
 enum lane_state {
 	LANE_QUIET,
@@ -38,6 +38,7 @@ static noinline void lower_unusual(struct tw_table *table, u32 priority, const s
 		if (tw_slot_spans(slot, tick)) {
 			tw_wheel_lower(table->wheel, &table->wheel->lanes[priority], slot, index,
 				       tick);
+			tw_wheel_weigh(table->wheel, index, TW_SEARCH_COST);
 			return;
 		}
 	}
@@ -68,8 +69,8 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 		tick = tw_tick_of_time(&scale, tw_word_time(word));
 		if (unlikely((word & TW_WORD_ROUTE) != usual || tick < slot.first_tick)) {
 			lower_unusual(table, priority, from, index, word);
-			left -= SEARCH_COST;
-			budget -= SEARCH_COST;
+			left -= TW_SEARCH_COST;
+			budget -= TW_SEARCH_COST;
 		} else if (tw_slot_spans(&slot, tick)) {
 			tw_wheel_lower(wheel, lane, &slot, index, tick);
 		} else {
@@ -78,7 +79,7 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 	}
 	table->counters.cascaded += budget - left;
 	trace_twheel_cascade(table->wheel_id, priority, slot.level, budget - left);
-	return left - SEARCH_COST;
+	return left - TW_SEARCH_COST;
 }
 
 /* A timer is delivered only from the lane of its priority, once on its tick. */
@@ -204,7 +205,8 @@ static u64 next_work(struct tw_table *table)
 	return tick;
 }
 
-static void work_ahead(struct tw_table *table, int budget)
+/* A pass that a handler waits for leaves this to the next, unless the work is a tick behind. */
+static void work_ahead(struct tw_table *table, int budget, bool awaited)
 {
 	struct tw_slot slot;
 
@@ -212,12 +214,24 @@ static void work_ahead(struct tw_table *table, int budget)
 		u32 priority = by_urgency[rank];
 
 		while (budget > 0 &&
-		       tw_wheel_slot_ahead(table->wheel, &table->wheel->lanes[priority], &slot)) {
+		       tw_wheel_slot_ahead(table->wheel, &table->wheel->lanes[priority], awaited,
+					   &slot)) {
 			budget = lower_slot(table, priority, &slot, budget);
 			if (table->unpaced)
 				tw_wheel_hurry(table->wheel, &slot);
 		}
 	}
+}
+
+/* When to go on with work ahead that is owed since @owed_ns. */
+static u64 resume_ahead(const struct tw_table *table, u64 owed_ns)
+{
+	u64 next_tick_ns = tw_time_to_ns(&table->scale,
+					 (table->now_tick + 1) * table->scale.tick_us);
+
+	if (!table->delivering || table->unpaced)
+		return owed_ns;
+	return min_t(u64, table->now_ns + HANDLERS_NS, next_tick_ns);
 }
 
 /**
@@ -244,7 +258,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	tw_wake_withdraw(table->map);
 	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
-	work_ahead(table, budget);
+	work_ahead(table, budget, state == LANE_READY || table->delivering);
 
 	if (state != LANE_READY) {
 		u64 tick = state == LANE_BEHIND ? table->now_tick : next_work(table);
@@ -252,11 +266,14 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 		wake = TWHEEL_WORD_TIME_NEVER;
 		if (tick != U64_MAX) {
 			next_ns = tw_time_to_ns(&table->scale, tick * tick_us);
+			if (unlikely(tick <= table->now_tick) && state == LANE_QUIET)
+				next_ns = resume_ahead(table, next_ns);
 			/* The first time that rounds up to the tick of the next pass. */
 			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_us + 1);
 		}
 	}
 	table->needs_pass = false;
+	table->delivering = false;
 	table->filed_since_pass = 0;
 	WRITE_ONCE(table->wake, wake);
 	tw_wake_publish(table->map, wake);
@@ -399,8 +416,10 @@ u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 cop
 	}
 
 	table->counters.fired += fired;
-	if (fired)
+	if (fired) {
 		table->passed[run->priority] = 0;
+		table->delivering = true;
+	}
 	for (u32 priority = 0; priority < TW_LANES; priority++)
 		if (run->passing & BIT(priority))
 			table->passed[priority] += fired;

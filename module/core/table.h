@@ -19,6 +19,9 @@
 #include "queue.h"
 #include "wheel.h"
 
+/* Finding a slot, or a periodic timer's tick, costs about this many plain timers. */
+#define TW_SEARCH_COST 4
+
 struct tw_table {
 	/* Shared with userspace, and so untrusted. */
 	struct twheel_map *map;
@@ -48,6 +51,8 @@ struct tw_table {
 
 	/* Set when a timer was filed that the last pass did not plan for. */
 	bool needs_pass;
+	/* Records have been read since the last pass, and their handlers wait for the next. */
+	bool delivering;
 	u32 filed_since_pass;
 	/* Records that have passed each priority while it waited. */
 	u32 passed[TW_LANES];
@@ -128,6 +133,8 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 			      tw_word_unfiled(word));
 	else
 		tw_table_place_overdue(table, lane, index, word);
+	if (unlikely(tw_word_state(word) == TWHEEL_PERIODIC))
+		tw_wheel_weigh(wheel, index, TW_SEARCH_COST);
 }
 
 #endif /* TW_TABLE_H */

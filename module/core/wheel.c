@@ -172,14 +172,15 @@ static u64 start_tick(const struct tw_wheel *wheel, const struct tw_slot *slot)
 	return slot->first_tick - min(lead, BIT_ULL(slot->level * TW_LEVEL_BITS));
 }
 
-/* Find a crowded slot that it is time to lower, though it is not yet due. */
-bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane,
+/* Find a crowded slot that it has been time to lower for @lag ticks, though it is not yet due. */
+bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane, u32 lag,
 			 struct tw_slot *slot)
 {
 	if (lane->cursor < lane->idle_until)
 		return false;
 	for (u32 level = 1; level < TW_RINGS; level++)
-		if (first_slot(wheel, lane, level, slot) && start_tick(wheel, slot) <= lane->cursor)
+		if (first_slot(wheel, lane, level, slot) &&
+		    start_tick(wheel, slot) + lag <= lane->cursor)
 			return true;
 	return false;
 }

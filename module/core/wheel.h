@@ -73,7 +73,7 @@ struct tw_wheel {
 	/* Timers to lower in each tick, when working ahead. */
 	u32 pace;
 	u64 occupied[TW_HEADS / TW_BANK_SLOTS];
-	/* At least a slot's length: a removal does not know its slot. */
+	/* At least what a slot costs, in plain timers: a removal does not know its slot. */
 	u32 crowd[TW_HEADS];
 	struct tw_link links[];
 };
@@ -97,7 +97,7 @@ void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace);
 bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now);
 void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer);
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot);
-bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane,
+bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane, u32 lag,
 			 struct tw_slot *slot);
 void tw_wheel_hurry(struct tw_wheel *wheel, const struct tw_slot *slot);
 u64 tw_wheel_next_work(const struct tw_wheel *wheel, const struct tw_lane *lane);
@@ -167,6 +167,13 @@ static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, si
 
 	lane->idle_until = 0;
 	tw_list_append(wheel, tw_slot_head(lane, level, tick), TW_HEADS + timer);
+}
+
+/* @timer has just been added or lowered, and costs as much as @extra more would. */
+static inline void tw_wheel_weigh(struct tw_wheel *wheel, size_t timer, u32 extra)
+{
+	/* The last of a list leads to its head. */
+	wheel->crowd[wheel->links[TW_HEADS + timer].next] += extra;
 }
 
 /* Find the timer at the front of the due queue, and leave it there. */

@@ -115,20 +115,20 @@ static void beat(void *context, const struct twheel_expiry *expiry)
 	hearts->beats++;
 }
 
-/* Return: the wake-ups that two rounds of heartbeats take. */
-static uint64_t run_heartbeats(uint64_t slack_ns)
+/* Return: the wake-ups that two rounds take. Each deadline is @grain_ns times n from @start. */
+static uint64_t run_heartbeats(uint64_t count, uint64_t start, uint64_t grain_ns, uint64_t slack_ns)
 {
 	static struct heartbeats hearts;
-	uint64_t start = now() + SEC, seed = 1, woken;
+	uint64_t seed = 1, woken;
 
 	memset(&hearts, 0, sizeof(hearts));
-	for (uint64_t id = 0; id < HEARTBEATS; id++) {
-		hearts.deadlines[id] = start + random_below(&seed, HEARTBEAT);
+	for (uint64_t id = 0; id < count; id++) {
+		hearts.deadlines[id] = start + random_below(&seed, HEARTBEAT / grain_ns) * grain_ns;
 		ARM(.id = id, .time_ns = hearts.deadlines[id], .period_ns = HEARTBEAT,
 		    .slack_ns = slack_ns);
 	}
 	woken = wake_ups();
-	while (hearts.beats < 2 * HEARTBEATS) {
+	while (hearts.beats < 2 * count) {
 		await_readable();
 		twheel_dispatch(wheel, beat, &hearts);
 	}
@@ -137,16 +137,27 @@ static uint64_t run_heartbeats(uint64_t slack_ns)
 		      " wake-ups, at most %" PRIu64 " us late\n",
 		      (uint64_t)(slack_ns / MSEC), woken, (uint64_t)(hearts.latest / USEC));
 	assert_in_range(hearts.latest, 0, slack_ns ? slack_ns + TICK : TICK + 50 * USEC);
-	for (uint64_t id = 0; id < HEARTBEATS; id++)
+	for (uint64_t id = 0; id < count; id++)
 		assert_true(hearts.deadlines[id] + slack_ns + TICK >= now());
 	return woken;
 }
 
 static void slack_makes_10k_heartbeats_wake_the_process_30_times_less_often(void **state)
 {
-	uint64_t without = run_heartbeats(0);
+	uint64_t without = run_heartbeats(HEARTBEATS, now() + SEC, 1, 0);
 
-	assert_in_range(run_heartbeats(250 * MSEC), 1, without / 30);
+	assert_in_range(run_heartbeats(HEARTBEATS, now() + SEC, 1, 250 * MSEC), 1, without / 30);
+}
+
+/* Just after a tick, rounding leaves no room. The smaller crowds fill no slot with 256. */
+static void heartbeats_do_not_wait_for_the_lowering_of_later_ones(void **state)
+{
+	static const uint64_t counts[] = { 150, 800, 3000, HEARTBEATS };
+
+	for (size_t i = 0; i < COUNT_OF(counts); i++) {
+		reopen((struct twheel_options){ 0 });
+		run_heartbeats(counts[i], tick_after(SEC) + 1, TICK, 0);
+	}
 }
 
 /* Shared by the test and by both lives of the server. */
@@ -226,6 +237,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_high_timer_behind_500k_low_ones_arrives_in_the_next_read),
 	cmocka_unit_test(a_low_timer_arrives_under_a_constant_flood_of_high_ones),
 	cmocka_unit_test(slack_makes_10k_heartbeats_wake_the_process_30_times_less_often),
+	cmocka_unit_test(heartbeats_do_not_wait_for_the_lowering_of_later_ones),
 	cmocka_unit_test(a_server_re_executes_itself_in_mid_batch_and_each_timer_fires_once),
 };
 

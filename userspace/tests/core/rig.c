@@ -140,7 +140,7 @@ void rig_work_ahead(struct rig *rig, u32 budget)
 {
 	struct tw_slot slot;
 
-	while (budget && tw_wheel_slot_ahead(rig->wheel, rig->lane, &slot)) {
+	while (budget && tw_wheel_slot_ahead(rig->wheel, rig->lane, 0, &slot)) {
 		u32 done = lower(rig, &slot, budget);
 
 		rig->lowered_ahead += done;
