@@ -112,6 +112,8 @@ const char *twheel_open_error(int error)
 		return "the twheel module is too old for this library: upgrade the module";
 	case E2BIG:
 		return "this libtwheel is too old for the program's options: upgrade the library";
+	case EBADF:
+		return "the descriptor must be open, for both reading and writing (O_RDWR)";
 	case ENOTTY:
 		return "the descriptor is not a wheel of " TWHEEL_DEVICE;
 	case EDOM:

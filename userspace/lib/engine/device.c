@@ -39,6 +39,11 @@ static const struct tw_engine_calls device_calls = {
 	.close = device_close,
 };
 
+static bool opened_for_both(int fd)
+{
+	return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR;
+}
+
 static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup, struct twheel_info *info)
 {
 	u64 nothing = 0;
@@ -58,8 +63,9 @@ static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup, struc
 
 	map = mmap(NULL, tw_table_map_size(info->setup.limit), PROT_READ | PROT_WRITE, MAP_SHARED,
 		   engine->fd, 0);
+	/* It is not the device that is forbidden, which is what EACCES tells our callers. */
 	if (map == MAP_FAILED)
-		return -errno;
+		return errno == EACCES && !opened_for_both(engine->fd) ? -EBADF : -errno;
 	tw_engine_adopt(engine, info, map);
 	engine->kind = TWHEEL_ENGINE_DEVICE;
 	engine->calls = &device_calls;

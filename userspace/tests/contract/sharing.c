@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* One wheel in several processes. */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -122,7 +123,23 @@ static void a_producer_stopped_at_any_moment_holds_up_nobody(void **state)
 	child_status(producer);
 }
 
+static void attaching_says_that_a_descriptor_must_be_open_both_ways(void **state)
+{
+	static const int modes[] = { O_RDONLY, O_WRONLY, O_PATH };
+	struct twheel *other;
+
+	for (size_t i = 0; i < COUNT_OF(modes); i++) {
+		int fd = open(TWHEEL_DEVICE, modes[i]);
+
+		assert_return_code(fd, errno);
+		assert_int_equal(twheel_attach(&other, fd), -EBADF);
+		close(fd);
+	}
+	assert_non_null(strstr(twheel_open_error(-EBADF), "O_RDWR"));
+}
+
 static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(attaching_says_that_a_descriptor_must_be_open_both_ways),
 	cmocka_unit_test(a_forked_child_changes_and_grows_the_same_wheel),
 	cmocka_unit_test(a_passed_wheel_outlives_the_process_that_made_it),
 	cmocka_unit_test(closing_one_handle_cancels_nothing),
