@@ -5,7 +5,7 @@
  */
 
 mtype = {
-	PASS, PASS_SIGNAL_AGAIN, DEFER, PEEK, NOTE, COMMIT,
+	PASS, PASS_SIGNAL_AGAIN, DEFER, DEFERRED_PASS, PEEK, NOTE, COMMIT,
 	KICK, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
 };
 
@@ -69,7 +69,7 @@ inline add(index, class, tick)
 	slot[index] = tick & ~level[index]
 }
 
-/* tw_table_place() and tw_flip_filed(), for "word". */
+/* tw_table_place(), tw_table_link() and tw_word_flip_filed(), for "word". */
 inline place(index, past_tick)
 {
 #ifndef MUTANT_PASS_BY_REQUESTED_TIME
@@ -78,7 +78,7 @@ inline place(index, past_tick)
 	remove(index);
 	if
 	:: TIME(word) <= MAX(past_tick, cursor[PRIORITY(word)]) ->
-		/* tw_wheel_add_overdue() */
+		/* tw_table_place_overdue() and tw_wheel_add_overdue() */
 		lane_of[index] = PRIORITY(word);
 		slot[index] = now;
 		if
@@ -107,7 +107,7 @@ inline file(index, past_tick)
 	fi
 }
 
-/* tw_table_drain() and drain_queue(), whose short cut does what file() does. */
+/* tw_table_drain() and drain_queue(), whose short cut does what tw_table_file() does. */
 inline drain()
 {
 	past = now;
@@ -240,7 +240,7 @@ inline choose_lane()
 	word = 0
 }
 
-/* work_ahead(): any slot may be crowded. */
+/* work_ahead(): any slot may be crowded, and any pass may leave it to the next. */
 inline work_ahead()
 {
 	for (front : 0 .. TIMERS - 1) {
@@ -253,7 +253,7 @@ inline work_ahead()
 	word = 0
 }
 
-/* run_pass(), tw_delivery_pass() and set_alarm() */
+/* run_pass(), tw_delivery_pass() and set_alarm(), from tw_wake_withdraw() to tw_wake_publish(). */
 inline pass(after_read)
 {
 #ifdef MUTANT_DRAIN_BEFORE_WAKE_STORE
@@ -295,14 +295,30 @@ inline pass(after_read)
 	needs_pass = false;
 	wake = (outcome == READY -> 0 : MAX(alarm, now + 1));
 	store(WAKE, wake);
-	signalled = signalled || signal
+#ifndef MUTANT_PASS_WITHOUT_READY
+	ready = !wake;
+#endif
+	signalled = signalled || signal;
+#ifdef DEFERRAL
+	/* The work item goes on by itself with a pass that is behind. */
+	if
+	:: job == DEFERRED_PASS && outcome == BEHIND ->
+		alarm = NEVER;
+		deferred_pass = true;
+		ready = true
+	:: else
+	fi
+#endif
 }
 
-/* defer_interrupt(). It wakes the waiters to poll, but must not depend on them. */
+/* defer_interrupt() and tw_wake_put_off(). It wakes the waiters, but must not depend on them. */
 inline defer()
 {
 #ifndef MUTANT_NO_WORK_ITEM
 	deferred_pass = true;
+#endif
+#ifndef MUTANT_DEFERRAL_WITHOUT_READY
+	ready = true;
 #endif
 	select (signal : 0 .. 1);
 	signalled = signalled || signal
@@ -368,7 +384,7 @@ inline note(records)
 	od
 }
 
-/* tw_delivery_commit() and fire() */
+/* tw_delivery_commit() and tw_word_fire() */
 inline commit(records, copied)
 {
 	do
@@ -406,7 +422,7 @@ inline commit(records, copied)
 	od
 }
 
-/* redeliver() in sweep.c */
+/* redeliver() in sweep.c, and tw_word_unfire() */
 inline redeliver(index)
 {
 	load_word(index, word);
@@ -460,13 +476,13 @@ end:	do
 #endif
 			fi
 		/* run_deferred_passes() */
-		:: deferred_pass -> deferred_pass = false; job = PASS
+		:: deferred_pass -> deferred_pass = false; job = DEFERRED_PASS
 		fi;
 		running++;
 		turn_unused = true;
 
 		if
-		:: job == PASS || job == PASS_SIGNAL_AGAIN ->
+		:: job == PASS || job == PASS_SIGNAL_AGAIN || job == DEFERRED_PASS ->
 			if
 			:: capacity -> pass(job == PASS_SIGNAL_AGAIN)
 			:: else

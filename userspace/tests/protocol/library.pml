@@ -20,7 +20,10 @@ inline ioctl(job, subject, argument)
 	fi
 }
 
-/* announce(), announce_by_search(), finish_announcing() and kick_if_past() */
+/*
+ * announce() and announce_by_search(), by way of tw_queue_put_at_tail() and
+ * tw_queue_put(); then kick_if_needed() and kick_if_past().
+ */
 inline announce()
 {
 #ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
@@ -53,14 +56,20 @@ inline announce()
 	seen_head = 0;
 	if
 	:: won ->
-#ifndef MUTANT_TAIL_WITHOUT_RELEASE
+		/* tw_queue_fill() is fully ordered, which also does for the tail's release. */
+#if !defined(MUTANT_TAIL_WITHOUT_RELEASE) && !defined(MUTANT_ENTRY_WITHOUT_BARRIER)
 		barrier();
 #endif
 		queue_detail();
+		/* This mutant leaves the tail alone, so that only the wake time is at stake. */
+#ifndef MUTANT_ENTRY_WITHOUT_BARRIER
 		store(TAIL, position + 1);
+#endif
 		position = 0;
-#ifndef MUTANT_WAKE_LOAD_BEFORE_ENTRY
+#ifdef MUTANT_TAIL_WITHOUT_RELEASE
 		barrier();
+#endif
+#ifndef MUTANT_WAKE_LOAD_BEFORE_ENTRY
 		load(WAKE, seen_wake)
 #endif
 	:: else -> position = 0
@@ -87,8 +96,9 @@ inline announce()
 #endif
 
 /*
- * store(), replace() and moves_silently(). A failed exchange changes nothing and
- * is tried again, so the loop comes to the one step that succeeds.
+ * tw_mapped_store() and store_again(): tw_word_move(), or else tw_word_arm(). A
+ * failed exchange changes nothing and is tried again, so the loop comes to the one
+ * step that succeeds.
  */
 inline replace()
 {
@@ -116,7 +126,7 @@ inline insert_if_idle()
 	fi
 }
 
-/* clear(), whose loop also comes to one step. */
+/* tw_mapped_clear() and tw_word_cancel(), whose loop also comes to one step. */
 inline mapped_cancel()
 {
 	load_word(timer, old);
@@ -124,7 +134,7 @@ inline mapped_cancel()
 	words[timer] = 0
 }
 
-/* cover(), for a producer that believes the published capacity. */
+/* tw_handle_make_room(), for a producer that believes the published capacity. */
 inline cover()
 {
 	give_way();
@@ -178,7 +188,7 @@ end:	do
 
 bool faulted, died;
 
-/* read_due() */
+/* read_due(): a loop of tw_read_note() and tw_read_commit(). */
 inline read()
 {
 	do

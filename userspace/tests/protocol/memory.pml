@@ -41,6 +41,7 @@ inline give_way()
 #define CELLS		(3 + QUEUE_SIZE)
 
 byte map[CELLS];
+bool ready;
 byte words[TIMERS];
 
 /* Words that have memory, and how many of them the map admits to. */
@@ -136,8 +137,8 @@ inline store(cell, value)
 }
 
 /*
- * As with arm64's exclusive pair: only one exchange can win, but the winner's
- * store is buffered like any other.
+ * An exchange that orders nothing: only one can win, but the winner's store is
+ * buffered like any other.
  */
 inline exchange(cell, expected, value, won)
 {

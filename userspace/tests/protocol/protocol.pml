@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A Spin model of the lock-free protocol: word, queue, wake time and claim. Two
+ * A Spin model of the lock-free protocol: word, queue, wake time, ready and claim. Two
  * producers and one or two dispatchers (library.pml) run against the kernel
  * (kernel.pml) on shared memory (memory.pml). Each part names the C function
  * that it stands for. "search" checks one configuration.
@@ -11,6 +11,8 @@
  *                  or the hrtimer is set for no later than its deadline. This
  *                  holds wherever in userspace the producers stand, so either
  *                  may stop for good at any step.
+ *   ready_in_time  The same for a busy loop, which sees no signal and may outrank
+ *                  the work item: "ready" is set, or the hrtimer is.
  *   all_claimed    No record stays unclaimed while all dispatchers sleep.
  *   never_early    A handler runs no sooner than the deadline last asked for.
  *   one_end        An arming ends once, by its handler, a cancel or an insert,
@@ -26,16 +28,16 @@
  *   - The lists, idle_until, the order of delivery and the fair share. The wheel is
  *     just the tick at which each timer will next be looked at.
  *   - Tags, periodic timers, slack, the other conditions, the bound on an
- *     ioctl's races, the sweep that cancels, "ready", and rubbish in the map.
+ *     ioctl's races, the sweep that cancels, and rubbish in the map.
  *   - Blocking reads. A dispatcher waits for an edge, which wakes only one.
  *   - The signal that closing a descriptor sends.
- *   - The hrtimer's rests, and its races with its own callback. A deferred pass
- *     that is behind sets the hrtimer here, where the C queues itself again.
+ *   - The hrtimer's rests, and its races with its own callback.
  *   - Loads that pass loads. WEAK_MEMORY delays and reorders stores to the queue,
- *     head, tail and wake; the words are always sequentially consistent.
+ *     head, tail and wake; "ready" and the words are always sequentially consistent.
  *   - The process engine's own locking and timerfd.
  *
- * Nothing ties the model to the C but its reader: change them together.
+ * Lint checks that each C function named here exists. That the two agree is for
+ * their reader to see: change them together.
  */
 
 /* Sizes. A configuration overrides these, and defines the features that it wants. */
@@ -112,7 +114,8 @@
 #define check(property, condition) \
 	if :: (condition) :: else -> property = false; assert(property) fi
 
-bool woken_in_time = true, all_claimed = true, never_early = true, one_end = true, in_bounds = true;
+bool woken_in_time = true, ready_in_time = true, all_claimed = true;
+bool never_early = true, one_end = true, in_bounds = true;
 
 /*
  * What the checks know and the protocol does not: the deadline of the arming
@@ -156,6 +159,9 @@ active proctype monitor()
 {
 end:	if
 	:: d_step { AT_REST && (OVERSLEPT(0) || OVERSLEPT(TIMERS - 1)); check(woken_in_time, false) }
+	:: d_step { !running && (signalled || deferred_pass) && ALL_VISIBLE && !ready &&
+		    (OVERSLEPT(0) || OVERSLEPT(TIMERS - 1));
+		    check(ready_in_time, false) }
 	:: d_step { AT_REST && !awake && (UNCLAIMED(0) || UNCLAIMED(TIMERS - 1));
 		    check(all_claimed, false) }
 	fi

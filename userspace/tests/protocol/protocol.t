@@ -48,6 +48,7 @@ queue() {
 	caught TRUST_THE_SLOT never_early
 	caught FIRE_WITHOUT_EXCHANGE one_end
 	caught NO_CLAIM one_end
+	caught PASS_WITHOUT_READY ready_in_time
 
 	holds 'a queue that fills and wraps' BACKLOG CALLS=1 "${pair[@]}"
 	caught KICK_WITHOUT_INDEX woken_in_time
@@ -57,6 +58,7 @@ queue() {
 memory() {
 	holds 'store buffers' WEAK_MEMORY BACKLOG CALLS=1 "${pair[@]}"
 	caught PASS_WITHOUT_BARRIER woken_in_time
+	caught ENTRY_WITHOUT_BARRIER woken_in_time
 	caught TAIL_WITHOUT_RELEASE woken_in_time
 	caught HEAD_WITHOUT_RELEASE woken_in_time
 
@@ -77,6 +79,9 @@ wheel() {
 
 	holds 'deferred passes' COARSE_QUEUE DEFERRAL
 	caught NO_WORK_ITEM woken_in_time
+	caught DEFERRAL_WITHOUT_READY ready_in_time
+
+	holds 'deferred passes that run out of budget' COARSE_QUEUE DEFERRAL BUDGET=1 CALLS=1 "${pair[@]}"
 }
 
 readers() {
