@@ -31,6 +31,15 @@ ends_with() {
 	[[ ${output%$'\n'*} == *$'\n'"$1" ]]
 }
 
+# chooses EXPECTED KEY TIER [PATTERN...]: among the suites that are made here.
+chooses() {
+	mkdir -p "$tmp/tree"
+	printf '#%s\n' '!/bin/sh' ' needs: plain' >"$tmp/tree/one-more.t"
+	printf '%s\n' '#!/bin/sh' '# variants: 6.1 6.12 rt' '# tier(6.12): quick' '# length(rt): long' \
+		'# needs: module-%' '# needs(6.1 rt): more' '' '# needs: nothing' >"$tmp/tree/one.t"
+	TWHEEL_SUITES=$tmp/tree scripts/testing/suites "${@:2}" 2>&1 | paste -sd, | diff <(echo "$1") -
+}
+
 check 'plans add up' totals 2 0 'echo 1..1; echo ok 1; echo ok 1; echo 1..1'
 check 'each variant runs' totals 2 1 '# variants: a b c' \
 	'echo 1..1; [ "$1" = b ] && echo not ok 1 || echo ok 1'
@@ -46,4 +55,13 @@ check 'a failed test is named again at the end' ends_with \
 	'echo 1..2; echo not ok 1 - this; echo "# why"; echo ok 2; echo "# fine"'
 check 'so is the error of a suite that stops' ends_with \
 	$'FAIL  sample: exit status 3\n    | no guest' 'echo no guest >&2; exit 3'
+check 'long runs are first, and each has its own needs' chooses \
+	'one:rt module-rt more,one-more plain,one:6.1 module-6.1 more,one:6.12 module-6.12' needs all
+check 'the quick tier has the runs that say so' chooses one:6.12 packages quick
+check 'the slow tier has the others' chooses one:rt,one-more,one:6.1 packages slow
+check 'patterns add up' chooses one:rt,one-more packages all more rt
+check 'a numbered name is that suite alone' chooses one:rt,one:6.1,one:6.12 packages all 21-one
+check 'or that variant alone' chooses one:6.1 packages all 21-one:6.1
+check 'a pattern that matches nothing is refused' \
+	chooses 'suites: no suite matches two' packages all one two
 plan
