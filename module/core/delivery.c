@@ -64,7 +64,8 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 		u64 tick;
 
 		left--;
-		if (!(word & TW_WORD_WAITING))
+		if (!(word & TW_WORD_WAITING) &&
+		    likely(!word || tw_table_let_go(table, index, word)))
 			continue;
 		tick = tw_tick_of_time(&scale, tw_word_time(word));
 		if (unlikely((word & TW_WORD_ROUTE) != usual || tick < slot.first_tick)) {
@@ -134,7 +135,8 @@ static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
 			}
 			left--;
 		} else if (!(timer.word & TW_WORD_WAITING)) {
-			tw_wheel_remove(wheel, timer.index);
+			if (tw_table_let_go(table, timer.index, timer.word))
+				tw_wheel_remove(wheel, timer.index);
 			left--;
 		} else if (!is_due(table, priority, &timer)) {
 			tw_table_file(table, timer.index, 0);
@@ -276,7 +278,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	table->delivering = false;
 	table->filed_since_pass = 0;
 	WRITE_ONCE(table->wake, wake);
-	tw_wake_publish(table->map, wake);
+	tw_wake_publish(table->map, wake, next_ns);
 	return next_ns;
 }
 
@@ -395,6 +397,7 @@ static __always_inline void count_lateness(struct twheel_counters *counters, u64
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied)
 {
 	struct tw_wheel *wheel = table->wheel;
+	const bool alone = tw_table_alone(table);
 	u64 *words = table->words;
 	u32 fired;
 
@@ -402,7 +405,8 @@ u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 cop
 		const struct twheel_expiry *record = &run->records[fired];
 
 		if (likely(tw_word_state(record->token) == TWHEEL_FIRED) ?
-			    !tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token) :
+			    !tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token,
+					  alone) :
 			    !rearm_period(table, record, run->now_ns))
 			break;
 		count_lateness(&table->counters, run->now_ns - record->deadline_ns);

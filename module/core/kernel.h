@@ -13,4 +13,6 @@
 #include <linux/time64.h>
 #include <linux/types.h>
 
+#define TW_IN_KERNEL true
+
 #endif /* TW_KERNEL_H */

@@ -13,6 +13,7 @@
 static inline void tw_queue_init(struct twheel_map *map)
 {
 	map->wake = TWHEEL_WORD_TIME_NEVER;
+	map->next_ns = TWHEEL_NEVER;
 	for (u32 position = 0; position < TWHEEL_QUEUE_SIZE; position++)
 		map->queue[position] = TWHEEL_QUEUE_FREE(position);
 }
@@ -126,16 +127,19 @@ static inline void tw_wake_withdraw(struct twheel_map *map)
 
 static __always_inline u64 tw_wake_time(const struct twheel_map *map)
 {
-	return READ_ONCE(map->wake);
+	/* Pairs with tw_wake_publish(): whoever relies on this time sees its next_ns. */
+	return smp_load_acquire(&map->wake);
 }
 
 /*
- * A @wake of 0 says that a record waits. No barrier: until a producer sees this
- * it kicks, and if it sees it early, the alarm is still set under the same lock.
+ * A @wake of 0 says that a record waits. Until a producer sees this it kicks, and
+ * if it sees it before the alarm is set, that still happens under the same lock.
  */
-static inline void tw_wake_publish(struct twheel_map *map, u64 wake)
+static inline void tw_wake_publish(struct twheel_map *map, u64 wake, u64 next_ns)
 {
-	WRITE_ONCE(map->wake, wake);
+	WRITE_ONCE(map->next_ns, wake ? next_ns : 0);
+	/* Pairs with tw_wake_time(). */
+	smp_store_release(&map->wake, wake);
 	WRITE_ONCE(map->ready, !wake);
 }
 
@@ -149,6 +153,11 @@ static inline void tw_wake_put_off(struct twheel_map *map)
 static inline bool tw_wake_ready(const struct twheel_map *map)
 {
 	return READ_ONCE(map->ready);
+}
+
+static inline u64 tw_wake_next(const struct twheel_map *map)
+{
+	return READ_ONCE(map->next_ns);
 }
 
 #endif /* TW_QUEUE_H */

@@ -150,7 +150,7 @@ static __always_inline int cancel(struct tw_table *table, size_t index, u64 id,
 
 		if (unlikely(!tw_word_holds(word, id)))
 			return report(table, index, id, word, result);
-		if (tw_word_cancel(shared, word)) {
+		if (tw_word_cancel(shared, word, 0, false)) {
 			tw_wheel_remove(table->wheel, index);
 			return report(table, index, id, word, result);
 		}
@@ -238,5 +238,5 @@ int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
 	if (!tw_word_is_token(record->token))
 		return -EINVAL;
 	index = array_index_nospec(index, table->capacity);
-	return tw_word_claim(&table->words[index], record->token) ? 0 : -ESTALE;
+	return tw_word_claim(&table->words[index], record->token, false) ? 0 : -ESTALE;
 }

@@ -11,6 +11,8 @@
  */
 #define AHEAD_US_PER_TIMER 2
 
+#define KNOWN_FLAGS (TWHEEL_SETUP_BOOTTIME | TWHEEL_SETUP_ANY_ORDER | TWHEEL_SETUP_ONE_THREAD)
+
 static_assert(sizeof(struct twheel_map) == TWHEEL_MAP_WORDS, "the words follow the map");
 static_assert(TWHEEL_WORD_TIME_NEVER / (TWHEEL_TICK_MIN_NS / NSEC_PER_USEC) < TW_TICK_MAX,
 	      "the outer rings reach past every deadline");
@@ -20,7 +22,7 @@ int tw_setup_resolve(struct twheel_setup *setup)
 {
 	size_t length = strnlen(setup->name, sizeof(setup->name));
 
-	if ((setup->flags & ~TWHEEL_SETUP_BOOTTIME) || setup->reserved[0] || setup->reserved[1])
+	if ((setup->flags & ~KNOWN_FLAGS) || setup->reserved[0] || setup->reserved[1])
 		return -EINVAL;
 	if (!setup->tick_ns)
 		setup->tick_ns = TWHEEL_TICK_DEFAULT_NS;
@@ -63,7 +65,8 @@ void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info 
 {
 	*info = (struct twheel_info){
 		.setup = table->setup,
-		.features = TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP,
+		.features = TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP | TWHEEL_FEATURE_ANY_ORDER |
+			    TWHEEL_FEATURE_ONE_THREAD | TWHEEL_FEATURE_NEXT,
 		.now_ns = now_ns,
 		.epoch_ns = table->scale.epoch_ns,
 		.map_size = tw_table_map_size(table->setup.limit),

@@ -34,10 +34,15 @@ void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 	u64 word = READ_ONCE(*shared);
 	u64 time;
 
-	if (tw_table_time(table, index, word, &time))
-		tw_table_place(table, index, word, time, past_tick);
-	else
-		tw_wheel_remove(table->wheel, index);
+	if (!tw_table_time(table, index, word, &time)) {
+		if (tw_table_let_go(table, index, word) || tw_word_priority(word) >= TW_LANES) {
+			tw_wheel_remove(table->wheel, index);
+			return;
+		}
+		/* It may be armed again already, and nobody will say so. */
+		time = tw_word_time(word);
+	}
+	tw_table_place(table, index, word, time, past_tick);
 }
 
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)

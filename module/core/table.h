@@ -40,6 +40,8 @@ struct tw_table {
 	u32 wheel_id;
 	/* Once a crowded slot is begun, each pass asks for the next at once. */
 	bool unpaced;
+	/* No word changes during a read or a pass, but by it. Never so in the kernel. */
+	bool alone;
 
 	/* The latest clock reading at which the queue was drained. */
 	u64 now_ns;
@@ -65,6 +67,18 @@ void tw_table_place_overdue(struct tw_table *table, struct tw_lane *lane, u32 in
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
 int tw_table_kick(struct tw_table *table, u64 index, u64 now_ns);
+
+static __always_inline bool tw_table_alone(const struct tw_table *table)
+{
+	return !TW_IN_KERNEL && table->alone;
+}
+
+/* For a @word that is not waiting. Return: whether the wheel may forget the timer. */
+static __always_inline bool tw_table_let_go(struct tw_table *table, u32 index, u64 word)
+{
+	return !tw_word_stopped(word) ||
+	       tw_word_let_go(&table->words[index], word, tw_table_alone(table));
+}
 
 /* Whether the last pass left a record waiting. */
 static inline bool tw_table_ready(const struct tw_table *table)

@@ -11,6 +11,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define TW_IN_KERNEL false
+
 typedef __u8 u8;
 typedef __s16 s16;
 typedef __u32 u32;

@@ -12,6 +12,8 @@
 #define TW_WORD_WAITING 0x1ULL
 /* What decides how the kernel treats a word, apart from its time. */
 #define TW_WORD_ROUTE (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_PRIORITY_MASK)
+/* The same, less the bit in which an armed word differs from a stopped one. */
+#define TW_WORD_PLACE (TW_WORD_ROUTE & ~TW_WORD_WAITING)
 /* The last nanosecond after the epoch that does not mean never. */
 #define TW_SPAN_NS ((TWHEEL_WORD_TIME_NEVER - 1) * NSEC_PER_USEC)
 #define TW_ID_BITS 40
@@ -67,6 +69,12 @@ static inline bool tw_word_holds(u64 word, u64 id)
 static inline bool tw_word_unfiled(u64 word)
 {
 	return (word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) == TWHEEL_ARMED;
+}
+
+/* A cancelled timer that still has its place in the wheel. */
+static inline bool tw_word_stopped(u64 word)
+{
+	return (word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) == TWHEEL_WORD_FILED;
 }
 
 static inline bool tw_word_is_token(u64 word)
@@ -168,7 +176,18 @@ static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_
  * The changes of state. Each is one attempt, against the word @old that the
  * caller has loaded. A successful exchange is fully ordered, so a handler, whose
  * claim follows on the same word, sees what came before the insert.
+ *
+ * A caller is @alone if nothing that can happen to the word meanwhile matters.
+ * A store then does, and cache misses on successive words overlap.
  */
+
+static __always_inline bool tw_word_change(u64 *shared, u64 old, u64 word, bool alone)
+{
+	if (!alone)
+		return try_cmpxchg64(shared, &old, word);
+	WRITE_ONCE(*shared, word);
+	return true;
+}
 
 /* Load a word for a call that may leave it as it is, and tell its caller so. */
 static __always_inline u64 tw_word_observe(const u64 *shared)
@@ -177,19 +196,36 @@ static __always_inline u64 tw_word_observe(const u64 *shared)
 	return smp_load_acquire(shared);
 }
 
-/* Armed to armed, if the wheel's place for @old also does for the filed @word. */
-static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word)
+/* Whether the filed @word is no earlier than @old, and the same in the low bits of @mask. */
+static __always_inline bool tw_word_follows(u64 old, u64 word, u64 mask)
 {
 	u64 later_by;
 
-	return likely(!check_sub_overflow(word, old, &later_by) && !(later_by & TW_WORD_ROUTE) &&
-		      try_cmpxchg64(shared, &old, word));
+	return !check_sub_overflow(word, old, &later_by) && !(later_by & mask);
+}
+
+/* Armed or stopped to armed, if the wheel's place for @old also does for the filed @word. */
+static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word)
+{
+	return likely(tw_word_follows(old, word, TW_WORD_PLACE) &&
+		      tw_word_change(shared, old, word, false));
+}
+
+/*
+ * The same for a wheel's one thread. @mask is TW_WORD_ROUTE if an interrupt may be
+ * letting go of a stopped word, which a store would miss; or else TW_WORD_PLACE.
+ */
+static __always_inline bool tw_word_move_alone(u64 *shared, u64 old, u64 word, u64 mask)
+{
+	if (likely(tw_word_follows(old, word, mask)))
+		return tw_word_change(shared, old, word, true);
+	return tw_word_move(shared, old, word);
 }
 
 /* Anything to the filed @word, less that bit. The caller then announces it. */
-static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word)
+static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool alone)
 {
-	return try_cmpxchg64(shared, &old, word - TWHEEL_WORD_FILED);
+	return tw_word_change(shared, old, word - TWHEEL_WORD_FILED, alone);
 }
 
 /* Anything to @word, for the lock's holder, who then files it. */
@@ -216,12 +252,23 @@ static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
 }
 
 /*
- * Anything to idle. Clearing the filed bit with the rest makes the index's next
- * insert a new one, with its own place in the order.
+ * Anything to idle. Of a filed word, the bits in @kept stay. With none, the index's
+ * next insert is a new one, with its own place in the order.
  */
-static __always_inline bool tw_word_cancel(u64 *shared, u64 old)
+#define TW_KEEP_PLACE (~TWHEEL_WORD_STATE_MASK)
+
+static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 kept, bool alone)
 {
-	return try_cmpxchg64(shared, &old, 0);
+	return tw_word_change(shared, old, likely(old & TWHEEL_WORD_FILED) ? old & kept : 0, alone);
+}
+
+/*
+ * Stopped to plain idle, before the wheel gives up the place. If this fails the
+ * timer may have been started in silence, for no sooner than the time in @old.
+ */
+static __always_inline bool tw_word_let_go(u64 *shared, u64 old, bool alone)
+{
+	return tw_word_change(shared, old, 0, alone);
 }
 
 /* What the armed @word becomes when it is read. */
@@ -239,11 +286,11 @@ static inline u64 tw_word_of_token(u64 token)
  * Armed to fired. The word may have been armed anew with the same contents. The
  * record is then as true of the new arming, and whoever ended the old one was told.
  */
-static __always_inline bool tw_word_fire(u64 *shared, u64 token)
+static __always_inline bool tw_word_fire(u64 *shared, u64 token, bool alone)
 {
 	u64 armed = tw_word_of_token(token) | (READ_ONCE(*shared) & TWHEEL_WORD_FILED);
 
-	return try_cmpxchg64(shared, &armed, token);
+	return tw_word_change(shared, armed, token, alone);
 }
 
 /* Fired back to armed. The caller then has it filed. */
@@ -253,11 +300,11 @@ static inline bool tw_word_unfire(u64 *shared, u64 token)
 }
 
 /* Fired to idle. A periodic timer stays as it is. */
-static __always_inline bool tw_word_claim(u64 *shared, u64 token)
+static __always_inline bool tw_word_claim(u64 *shared, u64 token, bool alone)
 {
-	if (likely(tw_word_state(token) == TWHEEL_FIRED))
-		return try_cmpxchg64(shared, &token, 0);
-	return tw_word_observe(shared) == token;
+	if (unlikely(tw_word_state(token) != TWHEEL_FIRED))
+		return tw_word_observe(shared) == token;
+	return (!alone || READ_ONCE(*shared) == token) && tw_word_change(shared, token, 0, alone);
 }
 
 #endif /* TW_WORD_H */

@@ -130,6 +130,16 @@ struct twheel_expiry {
 
 /* Run on CLOCK_BOOTTIME, which counts suspend, instead of CLOCK_MONOTONIC. */
 #define TWHEEL_SETUP_BOOTTIME (1U << 0)
+/*
+ * Give up the order within a tick, so that a cancelled timer may keep its place;
+ * see "Stopping" below. An insert that reuses the place counts as a move.
+ */
+#define TWHEEL_SETUP_ANY_ORDER (1U << 1)
+/*
+ * Promise that one thread makes every change and every read; see "One thread"
+ * below. The kernel only records this, for whoever attaches to the wheel.
+ */
+#define TWHEEL_SETUP_ONE_THREAD (1U << 2)
 
 /**
  * struct twheel_setup - a wheel's settings
@@ -141,7 +151,7 @@ struct twheel_expiry {
  * @name: shown to operators; any bytes, ending in NUL (else ENAMETOOLONG)
  * @reserved: zero
  *
- * Clock, tick and limit freeze at the first insert, reservation or mapping.
+ * Flags, tick and limit freeze at the first insert, reservation or mapping.
  * After that a set-up must repeat them (else EBUSY), and changes only the name.
  */
 struct twheel_setup {
@@ -156,9 +166,12 @@ struct twheel_setup {
  * A module sets a feature bit for each thing that it offers, and never takes
  * one back. A program checks for the bits that it needs and ignores the rest.
  */
-#define TWHEEL_FEATURE_CORE    (1ULL << 0) /* the ioctls and records below */
-#define TWHEEL_FEATURE_MAP     (1ULL << 1) /* struct twheel_map and its protocol */
-#define TWHEEL_FEATURE_NETLINK (1ULL << 2) /* the generic netlink family */
+#define TWHEEL_FEATURE_CORE	  (1ULL << 0) /* the ioctls and records below */
+#define TWHEEL_FEATURE_MAP	  (1ULL << 1) /* struct twheel_map and its protocol */
+#define TWHEEL_FEATURE_NETLINK	  (1ULL << 2) /* the generic netlink family */
+#define TWHEEL_FEATURE_ANY_ORDER  (1ULL << 3) /* TWHEEL_SETUP_ANY_ORDER */
+#define TWHEEL_FEATURE_ONE_THREAD (1ULL << 4) /* TWHEEL_SETUP_ONE_THREAD */
+#define TWHEEL_FEATURE_NEXT	  (1ULL << 5) /* twheel_map.next_ns */
 
 /**
  * struct twheel_info - what a wheel is; all output
@@ -408,7 +421,8 @@ struct twheel_stats {
  *
  * The time is the deadline in microseconds after the epoch, rounded up; all
  * ones means never. In a periodic timer's word it is a serial number instead.
- * An idle word is 0. Priority 3 is reserved, and such a timer need not fire.
+ * An idle word is 0, but see "Stopping". Priority 3 is reserved, and such a timer
+ * need not fire.
  *
  * Inserting. Compare-exchange the word with a TWHEEL_ARMED one. If the old word
  * is armed, filed, of the same priority and no later, keep the filed bit, and
@@ -419,6 +433,11 @@ struct twheel_stats {
  *
  * Cancelling. If the word is not idle and has the id's tag, compare-exchange it
  * with 0.
+ *
+ * Stopping. With TWHEEL_SETUP_ANY_ORDER, a cancel of a filed word may clear its
+ * state alone. An insert treats such a word as armed when it decides whether to
+ * keep the filed bit. When the kernel meets one, it compare-exchanges it with 0,
+ * and lets go of its place only if that succeeds.
  *
  * Announcing. Load head, and let p be the larger of head and tail. While p is
  * below head + TWHEEL_QUEUE_SIZE, compare-exchange queue[p % TWHEEL_QUEUE_SIZE]
@@ -433,6 +452,10 @@ struct twheel_stats {
  * after the read, and the caller who did that was told that it won. A claim does
  * not change a periodic timer, so a cancel that stops one says nothing of a
  * record that has been claimed already.
+ *
+ * One thread. With TWHEEL_SETUP_ONE_THREAD, a plain store will do for each
+ * compare-exchange of a word, except the one that keeps the filed bit of a
+ * stopped word. Announcing is as above.
  */
 #define TWHEEL_WORD_STATE_MASK	   0x3ULL
 #define TWHEEL_WORD_FILED	   0x4ULL
@@ -456,6 +479,9 @@ struct twheel_stats {
  * @ready: not 0 when a read is worth making: a record is due, or the kernel has
  *	put off finding out. A busy loop may load it in place of a poll. The
  *	kernel writes it.
+ * @next_ns: no record comes due before this time on the wheel's clock, which may
+ *	be past, or TWHEEL_NEVER. It allows for each insert that has returned. The
+ *	kernel writes it, if it has TWHEEL_FEATURE_NEXT.
  * @reserved1: left alone; keeps @tail off the kernel's cache line
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone
@@ -466,7 +492,8 @@ struct twheel_map {
 	__aligned_u64 wake;
 	__aligned_u64 head;
 	__aligned_u64 ready;
-	__aligned_u64 reserved1[12];
+	__aligned_u64 next_ns;
+	__aligned_u64 reserved1[11];
 	__aligned_u64 tail;
 	__aligned_u64 reserved2[239];
 	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];

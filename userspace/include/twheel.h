@@ -4,13 +4,14 @@
  *
  * Errors are negative errno values. Times are nanoseconds on the wheel's clock.
  * Any thread may make any call at any time, except those that begin or end the life
- * of a wheel or a timer object.
+ * of a wheel or a timer object, and unless the wheel has TWHEEL_SETUP_ONE_THREAD.
  * <linux/twheel.h> describes ids, records, requests and results.
  *
  * After fork() both processes may use raw ids on the device. Only one of them may
  * go on with a process or manual engine, or with allocated ids and timer objects;
- * the other may only close it. The child may do neither if another thread was in
- * the library. After changing time namespace, attach again.
+ * the other may only close it, unless the child calls twheel_fork_child(). The child
+ * may do none of this if another thread was in the library. After changing time
+ * namespace, attach again.
  */
 #ifndef TWHEEL_H
 #define TWHEEL_H
@@ -42,7 +43,10 @@ enum twheel_engine {
 struct twheel_options {
 	/* enum twheel_engine */
 	uint32_t engine;
-	/* These four are as in struct twheel_setup. */
+	/*
+	 * These four are as in struct twheel_setup. On a module that lacks
+	 * TWHEEL_SETUP_ANY_ORDER or TWHEEL_SETUP_ONE_THREAD, they only gain less.
+	 */
 	uint32_t flags;
 	uint64_t tick_ns;
 	const char *name;
@@ -59,10 +63,23 @@ typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 int twheel_open(struct twheel **wheel, const struct twheel_options *options);
 /* Use a wheel whose descriptor was inherited or passed. @fd stays the caller's to close. */
 int twheel_attach(struct twheel **wheel, int fd);
-/* Cancels nothing while the wheel is open elsewhere. Not from a handler. NULL is ignored. */
+/*
+ * Cancels nothing while the wheel is open elsewhere. From a handler or callback, it
+ * ends that dispatch. NULL is ignored.
+ */
 void twheel_close(struct twheel *wheel);
 /* Why twheel_open() or twheel_attach() gave @error, and what to do about it. */
 const char *twheel_open_error(int error);
+
+/*
+ * A wheel of its own for a child of fork(), with the same handle, descriptor number
+ * and objects, and copies of the timers. Call the first just before the fork, and
+ * then one of the others at once. Without the first, the copies on the device are
+ * of what the parent has made of the timers by the time of the child's call.
+ */
+int twheel_fork_prepare(struct twheel *wheel);
+void twheel_fork_parent(struct twheel *wheel);
+int twheel_fork_child(struct twheel *wheel);
 
 /* Poll this for reading, and then call twheel_dispatch(). It is close-on-exec. */
 int twheel_fd(const struct twheel *wheel);
@@ -116,8 +133,20 @@ int twheel_reserve(struct twheel *wheel, uint64_t count);
  * gets its own callback instead. With a NULL @handler, raw ids fire unheard.
  */
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context);
-/* Whether twheel_dispatch() is worth calling. On the device this is one load. */
+/*
+ * The same for a loop whose cached clock says @now_ns. Timers with later deadlines are
+ * held back, and from then on only twheel_due_at() and twheel_due() tell of them, not
+ * the descriptor. Returns 0 only if no timer up to @now_ns is due.
+ */
+int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
+			  void *context);
+/* Whether twheel_dispatch() is worth calling. On the device this is two loads. */
 int twheel_due(const struct twheel *wheel);
+/*
+ * When to dispatch next, in constant time, for a loop that computes its poll timeout.
+ * It is never too late, but may be early or past; or TWHEEL_NEVER.
+ */
+uint64_t twheel_due_at(struct twheel *wheel);
 /* Read up to @count records, unclaimed, without blocking. Returns how many. */
 int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count);
 /*
@@ -141,6 +170,8 @@ int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer);
  * one's id and, unless @timer is NULL, its details; 0 at the end.
  */
 int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twheel_result *timer);
+/* The earliest deadline of any timer, or TWHEEL_NEVER. It looks at every index. */
+uint64_t twheel_earliest(struct twheel *wheel);
 int twheel_get_info(struct twheel *wheel, struct twheel_info *info);
 int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats);
 
@@ -194,6 +225,8 @@ int twheel_timer_destroy(struct twheel_timer *timer);
 /* NULL and UINT64_MAX, for a timer that is zeroed or destroyed. */
 struct twheel *twheel_timer_wheel(const struct twheel_timer *timer);
 uint64_t twheel_timer_id(const struct twheel_timer *timer);
+/* Walk the initialised objects, armed or not, starting with *@cursor at 0. NULL at the end. */
+struct twheel_timer *twheel_timer_next(struct twheel *wheel, uint64_t *cursor);
 /* Applies from the next start on. */
 int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority priority);
 

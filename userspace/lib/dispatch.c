@@ -26,45 +26,69 @@ int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 		return -EINVAL;
 	if (may_be_object(wheel, expiry))
 		return wheel->objects->claim(wheel, expiry);
-	return tw_claim(wheel->words, expiry);
+	tw_handle_check_thread(wheel);
+	return tw_claim(wheel->words, expiry, wheel->alone);
+}
+
+static int read_records(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+{
+	tw_handle_check_thread(wheel);
+	if (unlikely(tw_held_first(&wheel->held) != TWHEEL_NEVER))
+		return tw_held_read(&wheel->held, &wheel->engine, records, count, TWHEEL_NEVER);
+	return wheel->engine.calls->read(&wheel->engine, records, count);
 }
 
 int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
 {
 	if (!count)
 		return -EINVAL;
-	return wheel->engine.calls->read(&wheel->engine, records,
-					 (u32)min(count, INT_MAX / sizeof(*records)));
+	return read_records(wheel, records, (u32)min(count, INT_MAX / sizeof(*records)));
 }
 
 static void ignore(void *context, const struct twheel_expiry *expiry)
 {
 }
 
+/* Each is looked at only in its turn: an earlier handler may cancel it, or adopt it. */
+static __always_inline int call_handlers(struct twheel *wheel, const struct twheel_expiry *record,
+					 const struct twheel_expiry *end, twheel_handler *handler,
+					 void *context, bool alone)
+{
+	int delivered = 0;
+
+	for (; record < end; record++) {
+		if (unlikely(may_be_object(wheel, record)))
+			return delivered +
+			       wheel->objects->deliver(wheel, record, end, handler, context);
+		if (!tw_claim(wheel->words, record, alone))
+			continue;
+		handler(context, record);
+		delivered++;
+		if (unlikely(wheel->closed))
+			break;
+	}
+	return delivered;
+}
+
 static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
 		   twheel_handler *handler, void *context)
 {
 	const struct twheel_expiry *end = records + count;
-	u64 *words = wheel->words;
-	int delivered = 0;
+	int delivered;
 
 	if (!handler)
 		handler = ignore;
-	/* Each is looked at only in its turn: an earlier handler may cancel it, or adopt it. */
-	for (const struct twheel_expiry *record = records; record < end; record++) {
-		if (unlikely(may_be_object(wheel, record))) {
-			delivered += wheel->objects->deliver(wheel, record, handler, context);
-		} else if (tw_claim(words, record)) {
-			handler(context, record);
-			delivered++;
-		}
-	}
+	tw_handle_get(wheel);
+	delivered = wheel->alone ? call_handlers(wheel, records, end, handler, context, true) :
+				   call_handlers(wheel, records, end, handler, context, false);
+	tw_handle_put(wheel);
 	return delivered;
 }
 
 int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
 		   twheel_handler *handler, void *context)
 {
+	tw_handle_check_thread(wheel);
 	if (count > INT_MAX / sizeof(*records))
 		return -E2BIG;
 	for (size_t i = 0; i < count; i++)
@@ -76,15 +100,33 @@ int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, si
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
 {
 	struct twheel_expiry records[DISPATCH_BATCH];
-	int count = wheel->engine.calls->read(&wheel->engine, records, DISPATCH_BATCH);
+	int count = read_records(wheel, records, DISPATCH_BATCH);
 
 	return count <= 0 ? count : deliver(wheel, records, count, handler, context);
+}
+
+int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
+			  void *context)
+{
+	struct twheel_expiry records[DISPATCH_BATCH];
+	int ret;
+
+	tw_handle_check_thread(wheel);
+	do {
+		ret = tw_held_read(&wheel->held, &wheel->engine, records, DISPATCH_BATCH, now_ns);
+		if (ret <= 0)
+			return ret;
+		ret = deliver(wheel, records, ret, handler, context);
+	} while (!ret);
+	return ret;
 }
 
 int twheel_due(const struct twheel *wheel)
 {
 	u64 alarm_ns;
 
+	if (unlikely(tw_held_first(&wheel->held) != TWHEEL_NEVER))
+		return 1;
 	if (likely(!wheel->engine.process))
 		return tw_wake_ready(wheel->engine.map);
 	alarm_ns = tw_process_alarm(&wheel->engine);

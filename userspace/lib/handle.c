@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A handle's life: opening, growth and closing, and its clock. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "engine/device.h"
@@ -47,19 +48,41 @@ static int open_engine(struct tw_engine *engine, const struct twheel_options *op
 	}
 }
 
-/* Finish a handle whose engine gave @error. */
+static void raise_to(__u64 *capacity, u64 value)
+{
+	u64 known = READ_ONCE(*capacity);
+
+	while (known < value && !try_cmpxchg64(capacity, &known, value))
+		;
+}
+
+static void note_capacity(struct twheel *wheel, u64 capacity)
+{
+	if (wheel->alone)
+		wheel->alone_capacity = capacity;
+	else if (!wheel->kept)
+		raise_to(&wheel->plain_capacity, capacity);
+	raise_to(&wheel->capacity, capacity);
+}
+
+/* Finish a handle whose engine gave @error. A module may have recorded fewer @flags. */
 static int hand_over(struct twheel **out, struct twheel *wheel, const struct twheel_info *info,
-		     int error)
+		     u32 flags, int error)
 {
 	*out = NULL;
 	if (error) {
 		free(wheel);
 		return error;
 	}
-	wheel->capacity = info->capacity;
 	wheel->words = tw_map_words(wheel->engine.map);
 	wheel->scale.epoch_ns = info->epoch_ns;
 	wheel->scale.tick_us = info->setup.tick_ns / NSEC_PER_USEC;
+	wheel->kept = info->setup.flags & TWHEEL_SETUP_ANY_ORDER ? TW_KEEP_PLACE : 0;
+	wheel->alone = (flags | info->setup.flags) & TWHEEL_SETUP_ONE_THREAD;
+	wheel->alone_mask = wheel->engine.process ? TW_WORD_PLACE : TW_WORD_ROUTE;
+	wheel->users = 1;
+	tw_held_init(&wheel->held);
+	note_capacity(wheel, info->capacity);
 	*out = wheel;
 	return 0;
 }
@@ -72,7 +95,7 @@ int twheel_open(struct twheel **wheel, const struct twheel_options *options)
 
 	if (!options)
 		options = &defaults;
-	return hand_over(wheel, handle, &info,
+	return hand_over(wheel, handle, &info, options->flags,
 			 handle ? open_engine(&handle->engine, options, &info) : -ENOMEM);
 }
 
@@ -81,8 +104,14 @@ int twheel_attach(struct twheel **wheel, int fd)
 	struct twheel *handle = calloc(1, sizeof(*handle));
 	struct twheel_info info;
 
-	return hand_over(wheel, handle, &info,
+	return hand_over(wheel, handle, &info, 0,
 			 handle ? tw_device_attach(&handle->engine, fd, &info) : -ENOMEM);
+}
+
+void tw_handle_put(struct twheel *wheel)
+{
+	if (!__atomic_sub_fetch(&wheel->users, 1, __ATOMIC_ACQ_REL))
+		free(wheel);
 }
 
 void twheel_close(struct twheel *wheel)
@@ -92,8 +121,27 @@ void twheel_close(struct twheel *wheel)
 	if (wheel->objects)
 		wheel->objects->close(wheel->objects);
 	wheel->engine.calls->close(&wheel->engine);
-	free(wheel);
+	tw_held_destroy(&wheel->held);
+	free(wheel->snapshot);
+	wheel->closed = true;
+	tw_handle_put(wheel);
 }
+
+#ifdef TWHEEL_DEBUG
+void tw_handle_check_thread(struct twheel *wheel)
+{
+	pthread_t owner;
+
+	if (!wheel->alone)
+		return;
+	owner = __sync_val_compare_and_swap(&wheel->owner, 0, pthread_self());
+	if (owner && !pthread_equal(owner, pthread_self())) {
+		fputs("libtwheel: a second thread used a wheel with TWHEEL_SETUP_ONE_THREAD\n",
+		      stderr);
+		abort();
+	}
+}
+#endif
 
 static const char missing_advice[] = TWHEEL_DEVICE
 	" is missing: load the module (modprobe twheel, or insmod twheel.ko), " CONTAINER_ADVICE;
@@ -148,6 +196,7 @@ int twheel_advance(struct twheel *wheel, uint64_t delay_ns)
 {
 	if (wheel->engine.kind != TWHEEL_ENGINE_MANUAL)
 		return -EOPNOTSUPP;
+	tw_handle_check_thread(wheel);
 	tw_manual_advance(&wheel->engine, delay_ns, 0);
 	return 0;
 }
@@ -164,8 +213,7 @@ u64 tw_handle_refresh(struct twheel *wheel)
 
 	if (tw_map_capacity(wheel->engine.map) == known || twheel_get_info(wheel, &info))
 		return known;
-	while (known < info.capacity && !try_cmpxchg64(&wheel->capacity, &known, info.capacity))
-		;
+	note_capacity(wheel, info.capacity);
 	return info.capacity;
 }
 

@@ -5,33 +5,73 @@
 
 #include "core/word.h"
 #include "engine/engine.h"
+#include "held.h"
 
-/* What objects/ adds to a handle. The first two are for records with the objects' tag. */
+/* What objects/ adds to a handle. */
 struct tw_objects {
-	/* Returns how many calls it made. */
+	/* As twheel_deliver(), from a record with the objects' tag on. */
 	int (*deliver)(struct twheel *wheel, const struct twheel_expiry *record,
-		       twheel_handler *handler, void *context);
-	/* Returns as twheel_claim(). */
+		       const struct twheel_expiry *end, twheel_handler *handler, void *context);
+	/* As twheel_claim(), for a record with that tag. */
 	int (*claim)(struct twheel *wheel, const struct twheel_expiry *record);
 	void (*close)(struct tw_objects *objects);
 };
 
-/*
- * Constant once open, but for the capacity and the objects. All protocol state is
- * in the map, so a forked child's copy works on.
- */
+/* All protocol state is in the map, so a forked child's copy works on. */
 struct twheel {
-	/* A trusted lower bound of the wheel's: nobody else can write it. */
-	__aligned_u64 capacity;
+	/*
+	 * The capacity again if the wheel has no flag that changes the calls, or has
+	 * one thread; else 0. So the check of an index also chooses its path.
+	 */
+	__aligned_u64 plain_capacity;
+	u64 alone_capacity;
 	u64 *words;
 	struct tw_scale scale;
-	struct tw_engine engine;
+	/* What a cancel keeps of a filed word. */
+	u64 kept;
 	/* NULL until the first id or timer object is asked for. */
 	struct tw_objects *objects;
+
+	/* TWHEEL_SETUP_ONE_THREAD. The next three fields are that thread's. */
+	bool alone;
+	/* For tw_word_move_alone(). */
+	u64 alone_mask;
+	/* A loop's turn starts many timers for one deadline, which is converted once. */
+	u64 last_ns;
+	u64 last_time_bits;
+
+	/* A trusted lower bound of the wheel's: nobody else can write it. */
+	__aligned_u64 capacity;
+	struct tw_engine engine;
+	struct tw_held held;
+
+	/* One until the close, and one for each delivery under way, which a handler may outlast. */
+	u32 users;
+	bool closed;
+	/* From twheel_fork_prepare() until the fork is over. */
+	struct tw_snapshot *snapshot;
+	/* In a debug build, the one thread, once it is known. */
+	pthread_t owner;
 };
+
+#ifdef TWHEEL_DEBUG
+void tw_handle_check_thread(struct twheel *wheel);
+#else
+static inline void tw_handle_check_thread(struct twheel *wheel)
+{
+}
+#endif
+
+static inline void tw_handle_get(struct twheel *wheel)
+{
+	__atomic_add_fetch(&wheel->users, 1, __ATOMIC_RELAXED);
+}
+
+void tw_handle_put(struct twheel *wheel);
 
 static inline int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument)
 {
+	tw_handle_check_thread(wheel);
 	return wheel->engine.calls->ioctl(&wheel->engine, command, argument);
 }
 
@@ -66,9 +106,9 @@ static inline int tw_handle_make_room(struct twheel *wheel, u32 index)
 }
 
 /* The record's index is covered. */
-static __always_inline bool tw_claim(u64 *words, const struct twheel_expiry *expiry)
+static __always_inline bool tw_claim(u64 *words, const struct twheel_expiry *expiry, bool alone)
 {
-	return tw_word_claim(&words[TWHEEL_ID_INDEX(expiry->id)], expiry->token);
+	return tw_word_claim(&words[TWHEEL_ID_INDEX(expiry->id)], expiry->token, alone);
 }
 
 #endif /* TW_HANDLE_H */

@@ -6,6 +6,7 @@ int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup)
 {
 	struct twheel_setup copy = *setup;
 
+	copy.flags = tw_flags_offered(copy.flags, wheel->engine.features);
 	return tw_ioctl(wheel, TWHEEL_IOC_SETUP, &copy);
 }
 

@@ -2,6 +2,7 @@
 /* Insert, move and cancel on the mapped words: the producer's side of linux/twheel.h. */
 #include "core/queue.h"
 #include "core/request.h"
+#include "engine/process.h"
 #include "mapped.h"
 
 static noinline int kick(struct twheel *wheel, u32 index, int replaced)
@@ -51,37 +52,54 @@ static __always_inline int announce(struct twheel *wheel, u32 index, u64 word, u
 	return kick_if_needed(wheel, map, index, time, replaced);
 }
 
-static noinline int store_again(struct twheel *wheel, size_t index, u64 word)
+/* One attempt to put @word in place of @old. Return: false if that had changed. */
+static __always_inline bool replace(struct twheel *wheel, u64 *shared, u64 old, u64 word, int *ret)
 {
-	u64 *shared = &wheel->words[index];
+	if (tw_word_move(shared, old, word))
+		*ret = (int)(old & TW_WORD_WAITING);
+	else if (tw_word_arm(shared, old, word, false))
+		*ret = announce(wheel, shared - wheel->words, word, old);
+	else
+		return false;
+	return true;
+}
 
-	for (;;) {
-		u64 old = READ_ONCE(*shared);
+static noinline int store_again(struct twheel *wheel, u64 *shared, u64 word)
+{
+	int ret;
 
-		if (tw_word_move(shared, old, word))
-			return 1;
-		if (tw_word_arm(shared, old, word))
-			return announce(wheel, index, word, old);
-	}
+	while (!replace(wheel, shared, READ_ONCE(*shared), word, &ret))
+		;
+	return ret;
 }
 
 /* The rest of tw_mapped_store(), which could not move the timer. */
-noinline int tw_mapped_store_anew(struct twheel *wheel, size_t index, u64 word)
+noinline int tw_mapped_store_anew(struct twheel *wheel, u64 *shared, u64 word)
 {
-	u64 *shared = &wheel->words[index];
+	if (unlikely(READ_ONCE(*shared) || !tw_word_arm(shared, 0, word, false)))
+		return store_again(wheel, shared, word);
+	return announce(wheel, shared - wheel->words, word, 0);
+}
+
+noinline int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 word)
+{
+	size_t index = shared - wheel->words;
 	u64 old = READ_ONCE(*shared);
 
-	if (unlikely(old || !tw_word_arm(shared, 0, word)))
-		return store_again(wheel, index, word);
-	return announce(wheel, index, word, 0);
+	if (wheel->engine.process && tw_process_file_alone(&wheel->engine, index, word))
+		return tw_word_state(old) != TWHEEL_IDLE;
+	tw_word_arm(shared, old, word, true);
+	return announce(wheel, index, word, old);
 }
 
 static __always_inline int insert_covered(struct twheel *wheel, size_t index, u8 tag,
-					  u64 deadline_ns, u32 priority)
+					  u64 deadline_ns, u32 priority, bool alone)
 {
 	u64 rest = tw_word_filed(0, TWHEEL_ID(0, tag), priority);
 
-	return tw_mapped_store(wheel, index, tw_word_at(&wheel->scale, deadline_ns, rest));
+	if (alone)
+		return tw_mapped_store_alone(wheel, &wheel->words[index], deadline_ns, rest);
+	return tw_mapped_store(wheel, &wheel->words[index], deadline_ns, rest);
 }
 
 static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns, u32 priority)
@@ -92,7 +110,8 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 		ret = tw_handle_make_room(wheel, TWHEEL_ID_INDEX(id));
 	if (ret)
 		return ret;
-	return insert_covered(wheel, TWHEEL_ID_INDEX(id), TWHEEL_ID_TAG(id), deadline_ns, priority);
+	return insert_covered(wheel, TWHEEL_ID_INDEX(id), TWHEEL_ID_TAG(id), deadline_ns, priority,
+			      wheel->alone);
 }
 
 static noinline int insert_tagged(struct twheel *wheel, u64 id, u64 deadline_ns, u32 priority)
@@ -100,14 +119,17 @@ static noinline int insert_tagged(struct twheel *wheel, u64 id, u64 deadline_ns,
 	if (unlikely(id >> TW_ID_BITS || TWHEEL_ID_INDEX(id) >= READ_ONCE(wheel->capacity) ||
 		     priority >= TW_LANES))
 		return insert_checked(wheel, id, deadline_ns, priority);
-	return insert_covered(wheel, TWHEEL_ID_INDEX(id), TWHEEL_ID_TAG(id), deadline_ns, priority);
+	return insert_covered(wheel, TWHEEL_ID_INDEX(id), TWHEEL_ID_TAG(id), deadline_ns, priority,
+			      wheel->alone);
 }
 
 int twheel_insert(struct twheel *wheel, uint64_t id, uint64_t deadline_ns)
 {
-	if (unlikely(id >= READ_ONCE(wheel->capacity)))
-		return insert_tagged(wheel, id, deadline_ns, TWHEEL_PRIORITY_NORMAL);
-	return insert_covered(wheel, id, 0, deadline_ns, TWHEEL_PRIORITY_NORMAL);
+	if (id < READ_ONCE(wheel->plain_capacity))
+		return insert_covered(wheel, id, 0, deadline_ns, TWHEEL_PRIORITY_NORMAL, false);
+	if (likely(id < wheel->alone_capacity))
+		return insert_covered(wheel, id, 0, deadline_ns, TWHEEL_PRIORITY_NORMAL, true);
+	return insert_tagged(wheel, id, deadline_ns, TWHEEL_PRIORITY_NORMAL);
 }
 
 int twheel_insert_after(struct twheel *wheel, uint64_t id, uint64_t delay_ns)
@@ -149,6 +171,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 
 	if (ret)
 		return ret;
+	tw_handle_check_thread(wheel);
 	if (request->period_ns || !tw_handle_covers(wheel, index))
 		return arm_by_ioctl(wheel, request, previous);
 	if (request->flags & TWHEEL_RELATIVE)
@@ -170,14 +193,8 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 			ret = -ECANCELED;
 			break;
 		}
-		if (tw_word_move(shared, old, word)) {
-			ret = 1;
+		if (replace(wheel, shared, old, word, &ret))
 			break;
-		}
-		if (tw_word_arm(shared, old, word)) {
-			ret = announce(wheel, index, word, old);
-			break;
-		}
 	}
 	if (ret > 0 && tw_insert_sees_idle(request, old))
 		ret = 0;
@@ -205,12 +222,15 @@ static noinline int cancel_checked(struct twheel *wheel, u64 id)
 
 	if (ret || !tw_handle_covers(wheel, TWHEEL_ID_INDEX(id)))
 		return ret;
-	return tw_mapped_clear(&wheel->words[TWHEEL_ID_INDEX(id)], id);
+	tw_handle_check_thread(wheel);
+	return tw_mapped_clear(&wheel->words[TWHEEL_ID_INDEX(id)], id, wheel->kept, wheel->alone);
 }
 
 int twheel_cancel(struct twheel *wheel, uint64_t id)
 {
-	if (unlikely(id >= READ_ONCE(wheel->capacity)))
-		return cancel_checked(wheel, id);
-	return tw_mapped_clear(&wheel->words[id], 0);
+	if (id < READ_ONCE(wheel->plain_capacity))
+		return tw_mapped_clear(&wheel->words[id], 0, 0, false);
+	if (likely(id < wheel->alone_capacity))
+		return tw_mapped_clear_alone(wheel, &wheel->words[id], 0);
+	return cancel_checked(wheel, id);
 }

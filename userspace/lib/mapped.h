@@ -1,33 +1,62 @@
 /* SPDX-License-Identifier: MIT */
-/* The insert and the cancel that raw ids and timer objects share. Each takes a covered index. */
+/*
+ * The insert and the cancel that raw ids and timer objects share. @shared is the
+ * word of a covered index, and @rest is the filed word to be, less its time.
+ */
 #ifndef TW_MAPPED_H
 #define TW_MAPPED_H
 
 #include "handle.h"
 
-int tw_mapped_store_anew(struct twheel *wheel, size_t index, u64 word);
+int tw_mapped_store_anew(struct twheel *wheel, u64 *shared, u64 word);
+int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 word);
 
-/* Put in the filed @word. What servers do most is move a timer later. */
-static __always_inline int tw_mapped_store(struct twheel *wheel, size_t index, u64 word)
+/* What servers do most is move a timer later. */
+static __always_inline int tw_mapped_store(struct twheel *wheel, u64 *shared, u64 deadline_ns,
+					   u64 rest)
 {
-	u64 *shared = &wheel->words[index];
+	u64 word = tw_word_at(&wheel->scale, deadline_ns, rest);
+	u64 old = READ_ONCE(*shared);
 
-	if (tw_word_move(shared, READ_ONCE(*shared), word))
-		return 1;
-	return tw_mapped_store_anew(wheel, index, word);
+	if (tw_word_move(shared, old, word))
+		return (int)(old & TW_WORD_WAITING);
+	return tw_mapped_store_anew(wheel, shared, word);
+}
+
+static __always_inline int tw_mapped_store_alone(struct twheel *wheel, u64 *shared, u64 deadline_ns,
+						 u64 rest)
+{
+	u64 word, old;
+
+	tw_handle_check_thread(wheel);
+	if (unlikely(deadline_ns != wheel->last_ns)) {
+		wheel->last_ns = deadline_ns;
+		wheel->last_time_bits = tw_word_at(&wheel->scale, deadline_ns, 0);
+	}
+	word = wheel->last_time_bits + rest;
+	old = READ_ONCE(*shared);
+	if (tw_word_move_alone(shared, old, word, wheel->alone_mask))
+		return (int)(old & TW_WORD_WAITING);
+	return tw_mapped_store_anew_alone(wheel, shared, word);
 }
 
 /* Cancel what @shared holds, if it has the tag of @id. */
-static __always_inline int tw_mapped_clear(u64 *shared, u64 id)
+static __always_inline int tw_mapped_clear(u64 *shared, u64 id, u64 kept, bool alone)
 {
 	for (;;) {
 		u64 old = tw_word_observe(shared);
 
 		if (unlikely(!tw_word_holds(old, id)))
 			return 0;
-		if (likely(tw_word_cancel(shared, old)))
+		if (likely(tw_word_cancel(shared, old, kept, alone)))
 			return 1;
 	}
+}
+
+static __always_inline int tw_mapped_clear_alone(struct twheel *wheel, u64 *shared, u64 id)
+{
+	tw_handle_check_thread(wheel);
+	return tw_mapped_clear(shared, id, wheel->kept, true);
 }
 
 #endif /* TW_MAPPED_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Looking at timers without changing them. */
+#include "core/queue.h"
 #include "core/request.h"
 #include "handle.h"
 
@@ -48,4 +49,48 @@ int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twh
 			return ret;
 	}
 	return 0;
+}
+
+uint64_t twheel_earliest(struct twheel *wheel)
+{
+	const u64 *end = wheel->words + tw_handle_refresh(wheel);
+	u64 period_ns = TWHEEL_NEVER;
+	u64 earliest = U64_MAX;
+
+	for (const u64 *shared = wheel->words; shared < end; shared++) {
+		u64 word = READ_ONCE(*shared);
+		struct twheel_result timer;
+
+		if (tw_word_state(word) == TWHEEL_IDLE)
+			continue;
+		if (likely(tw_word_state(word) != TWHEEL_PERIODIC))
+			earliest = min(earliest, word);
+		else if (describe(wheel, TWHEEL_ID(shared - wheel->words, tw_word_tag(word)), word,
+				  &timer) > 0)
+			period_ns = min(period_ns, timer.deadline_ns);
+	}
+	return min(period_ns, tw_time_to_ns(&wheel->scale, tw_word_time(earliest)));
+}
+
+/* A module that does not publish the time has only its wake time to go by. */
+static noinline u64 next_by_wake_time(struct twheel *wheel)
+{
+	const struct tw_scale *scale = &wheel->scale;
+	u64 time = tw_wake_time(wheel->engine.map);
+
+	if (!time)
+		return 0;
+	/* That is also what it says during each pass. */
+	if (time >= TWHEEL_WORD_TIME_NEVER)
+		time = tw_time_from_ns(scale, twheel_earliest(wheel));
+	return tw_time_to_ns(scale, tw_tick_of_time(scale, time) * scale->tick_us);
+}
+
+uint64_t twheel_due_at(struct twheel *wheel)
+{
+	u64 next_ns = likely(wheel->engine.features & TWHEEL_FEATURE_NEXT) ?
+			      tw_wake_next(wheel->engine.map) :
+			      next_by_wake_time(wheel);
+
+	return min(next_ns, tw_held_first(&wheel->held));
 }

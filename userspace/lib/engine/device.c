@@ -44,13 +44,24 @@ static bool opened_for_both(int fd)
 	return (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR;
 }
 
+static int set_up(struct tw_engine *engine, struct twheel_setup *setup)
+{
+	struct twheel_info info;
+	int ret = device_ioctl(engine, TWHEEL_IOC_INFO, &info);
+
+	if (ret)
+		return ret;
+	setup->flags = tw_flags_offered(setup->flags, info.features);
+	return device_ioctl(engine, TWHEEL_IOC_SETUP, setup);
+}
+
 static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup, struct twheel_info *info)
 {
 	u64 nothing = 0;
 	void *map;
 	int ret;
 
-	ret = setup ? device_ioctl(engine, TWHEEL_IOC_SETUP, setup) : 0;
+	ret = setup ? set_up(engine, setup) : 0;
 	/* Freeze the settings before learning them. */
 	if (!ret)
 		ret = device_ioctl(engine, TWHEEL_IOC_RESERVE, &nothing);
@@ -96,4 +107,14 @@ int tw_device_open(struct tw_engine *engine, struct twheel_setup *setup, struct 
 int tw_device_attach(struct tw_engine *engine, int fd, struct twheel_info *info)
 {
 	return take_descriptor(engine, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL, info);
+}
+
+int tw_device_switch(struct tw_engine *engine, const struct tw_engine *other)
+{
+	if (mmap(engine->map, tw_table_map_size(engine->limit), PROT_READ | PROT_WRITE,
+		 MAP_SHARED | MAP_FIXED, other->fd, 0) == MAP_FAILED ||
+	    dup3(other->fd, engine->fd, O_CLOEXEC) < 0)
+		return -errno;
+	engine->clock_offset_ns = other->clock_offset_ns;
+	return 0;
 }

@@ -25,6 +25,9 @@ struct tw_engine {
 	enum twheel_engine kind;
 	int fd;
 	u32 limit;
+	/* TWHEEL_SETUP_* that the engine has applied, and its TWHEEL_FEATURE_*. */
+	u32 flags;
+	u64 features;
 	clockid_t clock;
 	s64 clock_offset_ns;
 	/* Changed under the process engine's lock, and loaded without it. */
@@ -39,9 +42,21 @@ static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel
 {
 	engine->map = map;
 	engine->limit = info->setup.limit;
+	engine->flags = info->setup.flags;
+	engine->features = info->features;
 	engine->clock = info->setup.flags & TWHEEL_SETUP_BOOTTIME ? CLOCK_BOOTTIME :
 								    CLOCK_MONOTONIC;
 	engine->clock_offset_ns = info->clock_offset_ns;
+}
+
+/* What is left of @flags for a module with @features. Each only allows a short cut. */
+static inline u32 tw_flags_offered(u32 flags, u64 features)
+{
+	if (!(features & TWHEEL_FEATURE_ANY_ORDER))
+		flags &= ~TWHEEL_SETUP_ANY_ORDER;
+	if (!(features & TWHEEL_FEATURE_ONE_THREAD))
+		flags &= ~TWHEEL_SETUP_ONE_THREAD;
+	return flags;
 }
 
 static inline u64 tw_engine_now(const struct tw_engine *engine)

@@ -3,6 +3,7 @@
  * The process engine's clock and delivery. With no interrupt to run passes in,
  * the descriptor turns readable whenever one is due, and the next read runs it.
  */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -51,7 +52,8 @@ void tw_process_pass(struct tw_engine *engine, bool after_read)
 
 void tw_process_lock(struct tw_engine *engine)
 {
-	pthread_mutex_lock(&engine->process->lock);
+	if (!engine->process->table.alone)
+		pthread_mutex_lock(&engine->process->lock);
 }
 
 /* Runs a pass first, if the changes made under the lock call for one. */
@@ -59,7 +61,24 @@ void tw_process_unlock(struct tw_engine *engine)
 {
 	if (engine->process->table.needs_pass)
 		tw_process_pass(engine, false);
-	pthread_mutex_unlock(&engine->process->lock);
+	if (!engine->process->table.alone)
+		pthread_mutex_unlock(&engine->process->lock);
+}
+
+int tw_process_renew_alarm(struct tw_engine *engine)
+{
+	int fd = engine->process->alarm->create(engine->clock);
+	int ret = fd < 0 || dup3(fd, engine->fd, O_CLOEXEC) < 0 ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	if (ret)
+		return ret;
+	tw_process_lock(engine);
+	engine->process->alarm_ns = TWHEEL_NEVER;
+	tw_process_pass(engine, false);
+	tw_process_unlock(engine);
+	return 0;
 }
 
 static int process_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
@@ -124,6 +143,7 @@ int tw_process_open(struct tw_engine *engine, const struct tw_alarm *alarm,
 	tw_table_configure(&process->table, setup, 0);
 	/* A sleep between passes would cost a wake-up, and leave the caches cold. */
 	process->table.unpaced = true;
+	process->table.alone = setup->flags & TWHEEL_SETUP_ONE_THREAD;
 
 	ret = tw_process_map(process);
 	if (!ret) {

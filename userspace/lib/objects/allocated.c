@@ -43,7 +43,7 @@ int twheel_id_free(struct twheel *wheel, uint64_t id)
 	if (!ids)
 		return ret;
 	tw_ids_lock(ids);
-	if (tw_ids_in_use(ids, index) && !ids->timers[index] &&
+	if (tw_ids_in_use(ids, index) && !ids->owners[index] &&
 	    id == TWHEEL_ID(index, ids->tags[index])) {
 		ret = twheel_cancel(wheel, id);
 		ids->tags[index] = (ids->tags[index] + 1) % TWHEEL_TIMER_TAG;

@@ -7,9 +7,6 @@
  * either the call or the certainty that there will be none. Tags play no part:
  * a stale record can be claimed only if the index's present timer has fired and
  * left the very same word, and then it is as good as that timer's own.
- *
- * The call is noted on the dispatcher's stack and not in the object, which the
- * callback may free.
  */
 #include <stdlib.h>
 
@@ -17,15 +14,8 @@
 
 /* More, and other dispatchers could keep one thread here for ever. */
 #define CALLS_IN_A_ROW 2
-
-struct tw_call {
-	struct tw_call *next;
-	/* NULL once the callback has destroyed it. */
-	struct tw_timer *timer;
-	pthread_t thread;
-	/* What other dispatchers have read meanwhile, unclaimed. Nothing if the count is 0. */
-	struct twheel_expiry missed;
-};
+/* Records by which the fetch of an object leads its callback. */
+#define FETCH_AHEAD 6
 
 struct tw_waiter {
 	struct tw_waiter *next;
@@ -42,15 +32,6 @@ struct tw_carry {
 	struct tw_carry *next;
 	struct twheel_expiry missed;
 };
-
-static struct tw_call *find_call(const struct tw_ids *ids, const struct tw_timer *timer)
-{
-	struct tw_call *call = ids->calls;
-
-	while (call && call->timer != timer)
-		call = call->next;
-	return call;
-}
 
 /* @record is the timer's present arming. What @sum held of another is void. */
 static void add_record(struct twheel_expiry *sum, const struct twheel_expiry *record)
@@ -121,56 +102,138 @@ static void release_waiters(struct twheel *wheel, const struct tw_call *call)
 	}
 }
 
-static int run_call(struct twheel *wheel, struct tw_call *call, void *context)
+/* For a record that has been claimed. Return: false, with no lock, if it closed the wheel. */
+static __always_inline bool call_back(struct twheel *wheel, struct tw_ids *ids,
+				      struct tw_call *call, const struct twheel_expiry *record,
+				      void *context, bool alone)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
-	int calls = 0;
+	struct tw_timer *timer = call->timer;
+	twheel_callback *callback = timer->callback;
 
+	call->missed.count = 0;
+	timer->called = true;
+	if (!alone)
+		tw_ids_unlock(ids);
+	callback(context, (struct twheel_timer *)timer, record);
+	if (unlikely(wheel->closed))
+		return false;
+	if (!alone) {
+		tw_ids_lock(ids);
+		if (unlikely(ids->waiters))
+			release_waiters(wheel, call);
+	}
+	return true;
+}
+
+/* Go on while @call has a record. Return: @calls, and how many more it made. */
+static noinline int call_for_missed(struct twheel *wheel, struct tw_call *call, void *context,
+				    int calls)
+{
 	while (call->timer && call->missed.count) {
 		const struct twheel_expiry record = call->missed;
-		struct tw_timer *timer = call->timer;
-		twheel_callback *callback = timer->callback;
 
 		if ((calls >= CALLS_IN_A_ROW && put_off(wheel, &record)) ||
-		    !tw_claim(wheel->words, &record))
+		    !tw_claim(wheel->words, &record, false))
 			break;
-		call->missed.count = 0;
-		timer->called = true;
-		tw_ids_unlock(ids);
-		callback(context, (struct twheel_timer *)timer, &record);
-		tw_ids_lock(ids);
 		calls++;
-		release_waiters(wheel, call);
+		if (!call_back(wheel, tw_ids_of(wheel), call, &record, context, false))
+			break;
 	}
 	return calls;
 }
 
-/* Return: how many times it called the callback. */
-int tw_callback_deliver(struct tw_ids *ids, struct tw_timer *timer,
-			const struct twheel_expiry *record, void *context)
+/* While some other call is under way, or periods are carried. Return: how many calls it made. */
+static noinline int call_with_care(struct twheel *wheel, struct tw_call *call,
+				   struct tw_timer *timer, const struct twheel_expiry *record,
+				   void *context)
 {
-	struct tw_call *running = find_call(ids, timer);
-	struct tw_call call = { .next = ids->calls, .timer = timer, .thread = pthread_self() };
-	struct twheel *wheel = timer->wheel;
-	struct tw_call **link = &ids->calls;
-	int calls;
+	struct tw_ids *ids = tw_ids_of(wheel);
+	struct tw_call *running = tw_callback_running(ids, timer);
 
-	if (READ_ONCE(wheel->words[timer->index]) != record->token)
+	if (READ_ONCE(*timer->word) != record->token)
 		return 0;
 	/* A callback never runs beside itself, and a dispatcher never waits. */
 	if (running) {
 		add_record(&running->missed, record);
 		return 0;
 	}
-	call.missed = take_carry(ids, record->id);
-	add_record(&call.missed, record);
+	call->timer = timer;
+	call->missed = take_carry(ids, record->id);
+	add_record(&call->missed, record);
+	return call_for_missed(wheel, call, context, 0);
+}
 
-	ids->calls = &call;
-	calls = run_call(wheel, &call, context);
-	while (*link != &call)
+/* A record with the objects' tag may yet be for a raw id. Return: how many calls it made. */
+static noinline int call_handler(struct twheel *wheel, const struct twheel_expiry *record,
+				 twheel_handler *handler, void *context)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+
+	if (!tw_claim(wheel->words, record, wheel->alone))
+		return 0;
+	tw_ids_unlock(ids);
+	handler(context, record);
+	if (!wheel->closed)
+		tw_ids_lock(ids);
+	return 1;
+}
+
+static void unlist(struct tw_ids *ids, const struct tw_call *call)
+{
+	struct tw_call **link = &ids->calls;
+
+	while (*link != call)
 		link = &(*link)->next;
-	*link = call.next;
+	*link = call->next;
+}
+
+static __always_inline int deliver_all(struct twheel *wheel, const struct twheel_expiry *record,
+				       const struct twheel_expiry *end, twheel_handler *handler,
+				       void *context, bool alone)
+{
+	struct tw_call call = { .thread = pthread_self() };
+	struct tw_ids *ids = tw_ids_of(wheel);
+	int calls = 0;
+
+	tw_ids_lock(ids);
+	for (; record < end; record++) {
+		struct tw_timer *timer = tw_ids_timer(ids, record->id);
+
+		if (unlikely(!timer)) {
+			calls += call_handler(wheel, record, handler, context);
+			if (wheel->closed)
+				return calls;
+			continue;
+		}
+		if (end - record > FETCH_AHEAD)
+			__builtin_prefetch(tw_ids_timer(ids, record[FETCH_AHEAD].id), 1);
+
+		call.next = ids->calls;
+		ids->calls = &call;
+		if (unlikely(call.next || ids->carries)) {
+			call.timer = NULL;
+			calls += call_with_care(wheel, &call, timer, record, context);
+		} else if (tw_claim(wheel->words, record, alone)) {
+			call.timer = timer;
+			if (call_back(wheel, ids, &call, record, context, alone) &&
+			    unlikely(call.missed.count))
+				calls += call_for_missed(wheel, &call, context, 1) - 1;
+			calls++;
+		}
+		if (unlikely(wheel->closed))
+			return calls;
+		unlist(ids, &call);
+	}
+	tw_ids_unlock(ids);
 	return calls;
+}
+
+int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry *record,
+			const struct twheel_expiry *end, twheel_handler *handler, void *context)
+{
+	if (wheel->alone)
+		return deliver_all(wheel, record, end, handler, context, true);
+	return deliver_all(wheel, record, end, handler, context, false);
 }
 
 /* Whether @call is this thread's, or waits, through any chain of others, for one that is. */
@@ -216,7 +279,7 @@ int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer)
 	int stopped = 0;
 
 	while (tw_ids_timer(ids, id) == timer) {
-		struct tw_call *call = find_call(ids, timer);
+		struct tw_call *call = tw_callback_running(ids, timer);
 
 		stopped |= twheel_cancel(wheel, id);
 		if (!call || pthread_equal(call->thread, pthread_self()))
@@ -228,18 +291,8 @@ int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer)
 	return stopped;
 }
 
-bool tw_callback_running(const struct tw_ids *ids, const struct tw_timer *timer)
+void tw_callback_drop_carry(struct tw_ids *ids, const struct tw_timer *timer)
 {
-	return find_call(ids, timer);
-}
-
-/* @timer is being destroyed, and only this thread can be in its callback. */
-void tw_callback_forget(struct tw_ids *ids, const struct tw_timer *timer)
-{
-	struct tw_call *call = find_call(ids, timer);
-
-	if (call)
-		call->timer = NULL;
 	take_carry(ids, tw_timer_id(timer));
 }
 

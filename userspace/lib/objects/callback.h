@@ -6,12 +6,33 @@
 #include "ids.h"
 #include "object.h"
 
-/* All but the last are called under the lock, which the first two may drop. */
-int tw_callback_deliver(struct tw_ids *ids, struct tw_timer *timer,
-			const struct twheel_expiry *record, void *context);
-int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer);
-bool tw_callback_running(const struct tw_ids *ids, const struct tw_timer *timer);
-void tw_callback_forget(struct tw_ids *ids, const struct tw_timer *timer);
+/* It is on the dispatcher's stack and not in the object, which the callback may free. */
+struct tw_call {
+	struct tw_call *next;
+	/* NULL once the callback has destroyed it. */
+	struct tw_timer *timer;
+	pthread_t thread;
+	/* What other dispatchers have read meanwhile, unclaimed. Nothing if the count is 0. */
+	struct twheel_expiry missed;
+};
+
+/* These two take the lock themselves, or need none. */
+int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry *record,
+			const struct twheel_expiry *end, twheel_handler *handler, void *context);
 void tw_callback_close(struct tw_ids *ids);
+
+/* The rest are called under the lock, which the first may drop. */
+int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer);
+void tw_callback_drop_carry(struct tw_ids *ids, const struct tw_timer *timer);
+
+static inline struct tw_call *tw_callback_running(const struct tw_ids *ids,
+						  const struct tw_timer *timer)
+{
+	struct tw_call *call = ids->calls;
+
+	while (call && call->timer != timer)
+		call = call->next;
+	return call;
+}
 
 #endif /* TW_CALLBACK_H */

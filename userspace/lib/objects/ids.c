@@ -10,12 +10,14 @@
 #define WORD_BITS  64
 #define WORD_SHIFT 6
 
-struct tw_ids *tw_ids_create(const struct tw_objects *objects)
+struct tw_ids *tw_ids_create(struct twheel *wheel, const struct tw_objects *objects)
 {
 	struct tw_ids *ids = calloc(1, sizeof(*ids));
 
 	if (ids) {
 		ids->objects = *objects;
+		ids->alone = wheel->alone ? wheel : NULL;
+		ids->spares = TW_NO_SPARE;
 		pthread_mutex_init(&ids->lock, NULL);
 	}
 	return ids;
@@ -26,7 +28,7 @@ void tw_ids_destroy(struct tw_ids *ids)
 	for (u32 level = 0; level < TW_ID_LEVELS; level++)
 		free(ids->full[level]);
 	free(ids->tags);
-	free(ids->timers);
+	free(ids->owners);
 	pthread_mutex_destroy(&ids->lock);
 	free(ids);
 }
@@ -60,8 +62,8 @@ static int grow(struct tw_ids *ids, u32 index)
 					  ids->size ? level_bytes(ids->size, level) : 0,
 					  level_bytes(size, level), &failed);
 	ids->tags = extend(ids->tags, ids->size, size, &failed);
-	ids->timers = extend(ids->timers, ids->size * sizeof(void *), size * sizeof(void *),
-			     &failed);
+	ids->owners = extend(ids->owners, ids->size * sizeof(*ids->owners),
+			     size * sizeof(*ids->owners), &failed);
 	if (failed)
 		return -ENOMEM;
 	ids->size = size;
@@ -82,11 +84,18 @@ static u32 lowest_free(const struct tw_ids *ids)
 	return index;
 }
 
+static void release_spares(struct tw_ids *ids)
+{
+	while (tw_ids_has_spare(ids))
+		tw_ids_release(ids, tw_ids_take_spare(ids));
+}
+
 int tw_ids_take(struct twheel *wheel, u32 index)
 {
 	struct tw_ids *ids = tw_ids_of(wheel);
 	int ret;
 
+	release_spares(ids);
 	if (tw_ids_in_use(ids, index))
 		return -EEXIST;
 	/* Now, so that starting the timer cannot fail later. */
@@ -108,8 +117,11 @@ int tw_ids_take(struct twheel *wheel, u32 index)
 
 int tw_ids_take_lowest(struct twheel *wheel)
 {
+	struct tw_ids *ids = tw_ids_of(wheel);
+
+	release_spares(ids);
 	for (;;) {
-		u32 index = lowest_free(tw_ids_of(wheel));
+		u32 index = lowest_free(ids);
 		int ret = index < wheel->engine.limit ? tw_ids_take(wheel, index) : -ENOSPC;
 		u64 word;
 
@@ -119,13 +131,13 @@ int tw_ids_take_lowest(struct twheel *wheel)
 		if (tw_word_state(word) == TWHEEL_IDLE)
 			return ret;
 		/* A timer from before an exec, perhaps. Its id counts as handed out. */
-		tw_ids_of(wheel)->tags[index] = tw_word_tag(word);
+		ids->tags[index] = tw_word_tag(word);
 	}
 }
 
 void tw_ids_release(struct tw_ids *ids, u32 index)
 {
-	ids->timers[index] = NULL;
+	ids->owners[index] = 0;
 	for (u32 level = 0; level < TW_ID_LEVELS; level++, index /= WORD_BITS)
 		ids->full[level][index / WORD_BITS] &= ~BIT_ULL(index % WORD_BITS);
 }

@@ -10,18 +10,29 @@
 /* 64 to this power is above TWHEEL_LIMIT_MAX. */
 #define TW_ID_LEVELS 5
 
+#define TW_NO_SPARE UINTPTR_MAX
+
 /* Made when a handle first needs it. */
 struct tw_ids {
 	struct tw_objects objects;
 	/* Guards all that follows, and is never held during a callback. */
 	pthread_mutex_t lock;
+	/* The wheel, if it has one thread and so needs no lock. */
+	struct twheel *alone;
 	/* How many indexes the arrays cover. */
 	u32 size;
 	/* Level 0 has a bit for each index in use, and the others for each full word below. */
 	u64 *full[TW_ID_LEVELS];
 	/* Of the raw id in use, or else of the next one. */
 	u8 *tags;
-	struct tw_timer **timers;
+	/*
+	 * For each index its object, 0, or an odd link in the stack of spares. A spare
+	 * is a destroyed object's index, which the bitmap still has as in use. The next
+	 * object takes the newest, whose word is in the cache and may still have its place.
+	 */
+	uintptr_t *owners;
+	/* The link to the newest. */
+	uintptr_t spares;
 
 	/* These are callback.c's. Only threads that meet on one timer lengthen them. */
 	struct tw_call *calls;
@@ -36,17 +47,21 @@ static inline struct tw_ids *tw_ids_of(const struct twheel *wheel)
 }
 
 /* NULL if there is no memory. */
-struct tw_ids *tw_ids_create(const struct tw_objects *objects);
+struct tw_ids *tw_ids_create(struct twheel *wheel, const struct tw_objects *objects);
 void tw_ids_destroy(struct tw_ids *ids);
 
 static inline void tw_ids_lock(struct tw_ids *ids)
 {
-	pthread_mutex_lock(&ids->lock);
+	if (ids->alone)
+		tw_handle_check_thread(ids->alone);
+	else
+		pthread_mutex_lock(&ids->lock);
 }
 
 static inline void tw_ids_unlock(struct tw_ids *ids)
 {
-	pthread_mutex_unlock(&ids->lock);
+	if (!ids->alone)
+		pthread_mutex_unlock(&ids->lock);
 }
 
 /* The rest are called under the lock. The first two return an index or an error. */
@@ -55,11 +70,37 @@ int tw_ids_take(struct twheel *wheel, u32 index);
 bool tw_ids_in_use(const struct tw_ids *ids, u32 index);
 void tw_ids_release(struct tw_ids *ids, u32 index);
 
+/* @index is below the size. */
+static inline struct tw_timer *tw_ids_timer_at(const struct tw_ids *ids, size_t index)
+{
+	return ids->owners[index] % 2 ? NULL : (struct tw_timer *)ids->owners[index];
+}
+
 static inline struct tw_timer *tw_ids_timer(const struct tw_ids *ids, u64 id)
 {
 	if (TWHEEL_ID_TAG(id) != TWHEEL_TIMER_TAG || TWHEEL_ID_INDEX(id) >= ids->size)
 		return NULL;
-	return ids->timers[TWHEEL_ID_INDEX(id)];
+	return tw_ids_timer_at(ids, TWHEEL_ID_INDEX(id));
+}
+
+static inline void tw_ids_add_spare(struct tw_ids *ids, size_t index)
+{
+	ids->owners[index] = ids->spares;
+	ids->spares = 2 * index + 1;
+}
+
+static inline bool tw_ids_has_spare(const struct tw_ids *ids)
+{
+	return ids->spares != TW_NO_SPARE;
+}
+
+/* The caller then sets its owner. */
+static inline size_t tw_ids_take_spare(struct tw_ids *ids)
+{
+	size_t index = ids->spares / 2;
+
+	ids->spares = ids->owners[index];
+	return index;
 }
 
 #endif /* TW_IDS_H */

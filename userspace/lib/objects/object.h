@@ -10,11 +10,14 @@ struct __attribute__((__may_alias__)) tw_timer {
 	/* NULL unless it is initialised. */
 	struct twheel *wheel;
 	twheel_callback *callback;
+	u64 *word;
 	u32 index;
 	/* Its word when armed and filed, less the time. The priority is in here. */
 	uint16_t filed_word;
 	/* The callback has been called at least once. Under the lock. */
 	bool called;
+	/* It is initialised, on a wheel with one thread. */
+	bool alone;
 };
 
 static_assert(sizeof(struct tw_timer) <= sizeof(struct twheel_timer), "the size is in the ABI");

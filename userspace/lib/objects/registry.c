@@ -1,24 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A record with the objects' tag may yet be for a raw id, so each is looked up. */
 #include "callback.h"
 #include "registry.h"
-
-static int deliver_tagged(struct twheel *wheel, const struct twheel_expiry *record,
-			  twheel_handler *handler, void *context)
-{
-	struct tw_ids *ids = tw_ids_of(wheel);
-	struct tw_timer *timer;
-	int calls;
-
-	tw_ids_lock(ids);
-	timer = tw_ids_timer(ids, record->id);
-	calls = timer ? tw_callback_deliver(ids, timer, record, context) :
-			tw_claim(wheel->words, record);
-	tw_ids_unlock(ids);
-	if (calls && !timer)
-		handler(context, record);
-	return calls;
-}
 
 static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record)
 {
@@ -26,7 +8,7 @@ static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record
 	int ret;
 
 	tw_ids_lock(ids);
-	ret = tw_ids_timer(ids, record->id) ? -EINVAL : tw_claim(wheel->words, record);
+	ret = tw_ids_timer(ids, record->id) ? -EINVAL : tw_claim(wheel->words, record, false);
 	tw_ids_unlock(ids);
 	return ret;
 }
@@ -38,7 +20,7 @@ static void close_objects(struct tw_objects *objects)
 }
 
 static const struct tw_objects registry = {
-	.deliver = deliver_tagged,
+	.deliver = tw_callback_deliver,
 	.claim = claim_tagged,
 	.close = close_objects,
 };
@@ -48,7 +30,7 @@ struct tw_ids *tw_registry_lock(struct twheel *wheel)
 	struct tw_ids *ids = tw_ids_of(wheel);
 
 	if (!ids) {
-		struct tw_ids *made = tw_ids_create(&registry);
+		struct tw_ids *made = tw_ids_create(wheel, &registry);
 
 		if (!made)
 			return NULL;

@@ -7,7 +7,7 @@
 #include "mapped.h"
 #include "registry.h"
 
-#define LOWEST_FREE U64_MAX
+#define ANY_INDEX U64_MAX
 
 static struct tw_timer *inside(struct twheel_timer *object)
 {
@@ -24,27 +24,45 @@ static u32 priority_of(const struct tw_timer *timer)
 	return tw_word_priority(READ_ONCE(timer->filed_word));
 }
 
-static int bind_timer(struct twheel *wheel, struct tw_timer *timer, twheel_callback *callback,
-		      u64 id)
+static __always_inline void fill_in(struct twheel *wheel, struct tw_ids *ids,
+				    struct tw_timer *timer, twheel_callback *callback, size_t index,
+				    bool alone)
+{
+	*timer = (struct tw_timer){
+		.wheel = wheel,
+		.callback = callback,
+		.word = &wheel->words[index],
+		.index = (u32)index,
+		.filed_word = tw_word_filed(0, TWHEEL_ID(0, TWHEEL_TIMER_TAG),
+					    TWHEEL_PRIORITY_NORMAL),
+		.alone = alone,
+	};
+	ids->owners[index] = (uintptr_t)timer;
+}
+
+static noinline int bind_timer(struct twheel *wheel, struct tw_timer *timer,
+			       twheel_callback *callback, u64 id)
 {
 	struct tw_ids *ids;
 	int index;
 
+	*timer = (struct tw_timer){ 0 };
 	if (!callback)
 		return -EINVAL;
 	ids = tw_registry_lock(wheel);
 	if (!ids)
 		return -ENOMEM;
-	index = id == LOWEST_FREE ? tw_ids_take_lowest(wheel) :
-				    tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
+	if (id != ANY_INDEX)
+		index = tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
+	else if (tw_ids_has_spare(ids))
+		index = (int)tw_ids_take_spare(ids);
+	else
+		index = tw_ids_take_lowest(wheel);
 	if (index >= 0) {
-		*timer = (struct tw_timer){
-			.wheel = wheel,
-			.callback = callback,
-			.index = index,
-		};
-		set_priority(timer, tw_word_priority(READ_ONCE(wheel->words[index])));
-		ids->timers[index] = timer;
+		fill_in(wheel, ids, timer, callback, index, wheel->alone);
+		/* A word that is only stopped has the priority of whoever had the index before. */
+		if (id != ANY_INDEX && !tw_word_stopped(READ_ONCE(*timer->word)))
+			set_priority(timer, tw_word_priority(READ_ONCE(*timer->word)));
 	}
 	tw_ids_unlock(ids);
 	return index < 0 ? index : 0;
@@ -52,8 +70,13 @@ static int bind_timer(struct twheel *wheel, struct tw_timer *timer, twheel_callb
 
 int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback)
 {
-	*timer = (struct twheel_timer){ 0 };
-	return bind_timer(wheel, inside(timer), callback, LOWEST_FREE);
+	struct tw_ids *ids = tw_ids_of(wheel);
+
+	if (!wheel->alone || unlikely(!ids || !callback || !tw_ids_has_spare(ids)))
+		return bind_timer(wheel, inside(timer), callback, ANY_INDEX);
+	tw_handle_check_thread(wheel);
+	fill_in(wheel, ids, inside(timer), callback, tw_ids_take_spare(ids), true);
+	return 0;
 }
 
 int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback,
@@ -87,13 +110,16 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 
 int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 {
-	struct twheel *wheel = twheel_timer_wheel(timer);
+	struct tw_timer *inner = inside(timer);
+	struct twheel *wheel;
 
+	if (inner->alone)
+		return tw_mapped_store_alone(inner->wheel, inner->word, deadline_ns,
+					     inner->filed_word);
+	wheel = twheel_timer_wheel(timer);
 	if (unlikely(!wheel))
 		return -EINVAL;
-	return tw_mapped_store(wheel, inside(timer)->index,
-			       tw_word_at(&wheel->scale, deadline_ns,
-					  READ_ONCE(inside(timer)->filed_word)));
+	return tw_mapped_store(wheel, inner->word, deadline_ns, READ_ONCE(inner->filed_word));
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
@@ -129,15 +155,28 @@ int twheel_timer_start_every(struct twheel_timer *timer, uint64_t period_ns)
 	return period_ns ? twheel_timer_arm(timer, &request, NULL) : -EINVAL;
 }
 
+static __always_inline int stop(struct twheel *wheel, struct tw_timer *timer, bool alone)
+{
+	const u64 id = TWHEEL_ID(0, TWHEEL_TIMER_TAG);
+
+	if (alone)
+		return tw_mapped_clear_alone(wheel, timer->word, id);
+	return tw_mapped_clear(timer->word, id, wheel->kept, false);
+}
+
 int twheel_timer_stop(struct twheel_timer *timer)
 {
-	struct twheel *wheel = twheel_timer_wheel(timer);
+	struct tw_timer *inner = inside(timer);
+	struct twheel *wheel;
 
-	return wheel ? twheel_cancel(wheel, tw_timer_id(inside(timer))) : 0;
+	if (inner->alone)
+		return stop(inner->wheel, inner, true);
+	wheel = twheel_timer_wheel(timer);
+	return wheel ? stop(wheel, inner, false) : 0;
 }
 
 /* Return: its wheel, with the lock held; or NULL if it is not initialised. */
-static struct twheel *lock_timer(const struct twheel_timer *timer)
+static __always_inline struct twheel *lock_timer(const struct twheel_timer *timer)
 {
 	struct twheel *wheel = twheel_timer_wheel(timer);
 
@@ -160,7 +199,7 @@ int twheel_timer_active(const struct twheel_timer *timer)
 	if (!wheel)
 		return 0;
 	active = tw_callback_running(tw_ids_of(wheel), inner) ||
-		 tw_word_holds(READ_ONCE(wheel->words[inner->index]), tw_timer_id(inner));
+		 tw_word_holds(READ_ONCE(*inner->word), tw_timer_id(inner));
 	tw_ids_unlock(tw_ids_of(wheel));
 	return active;
 }
@@ -177,39 +216,75 @@ int twheel_timer_stop_wait(struct twheel_timer *timer)
 	return ret;
 }
 
-static void unbind_timer(struct tw_ids *ids, struct tw_timer *timer)
+/* @timer has been stopped, and only this thread can be in its callback. */
+static __always_inline void unbind_timer(struct tw_ids *ids, struct tw_timer *timer)
 {
-	tw_callback_forget(ids, timer);
-	tw_ids_release(ids, timer->index);
+	struct tw_call *call = tw_callback_running(ids, timer);
+
+	if (call)
+		call->timer = NULL;
+	tw_ids_add_spare(ids, timer->index);
 	/* Pairs with twheel_timer_wheel(). */
 	smp_store_release(&timer->wheel, NULL);
 }
 
 /* Sets *@never_called only if it is this call that destroys the timer. */
-static int destroy(struct twheel_timer *object, bool *never_called)
+static noinline int destroy(struct twheel_timer *object, bool *never_called)
 {
 	struct twheel *wheel = lock_timer(object);
 	struct tw_timer *timer = inside(object);
-	u64 id;
+	struct tw_ids *ids;
+	u32 index;
 	int ret;
 
 	if (!wheel)
 		return 0;
-	id = tw_timer_id(timer);
-	ret = tw_callback_quiesce(wheel, timer);
-	if (ret >= 0 && tw_ids_timer(tw_ids_of(wheel), id) == timer) {
-		*never_called = !timer->called;
-		unbind_timer(tw_ids_of(wheel), timer);
+	ids = tw_ids_of(wheel);
+	index = timer->index;
+	ret = tw_callback_running(ids, timer) ? tw_callback_quiesce(wheel, timer) :
+						stop(wheel, timer, false);
+	if (ret >= 0 && tw_ids_timer_at(ids, index) == timer) {
+		if (never_called)
+			*never_called = !timer->called;
+		if (unlikely(ids->carries))
+			tw_callback_drop_carry(ids, timer);
+		if (timer->alone)
+			timer->alone = false;
+		unbind_timer(ids, timer);
 	}
-	tw_ids_unlock(tw_ids_of(wheel));
+	tw_ids_unlock(ids);
 	return ret;
 }
 
 int twheel_timer_destroy(struct twheel_timer *timer)
 {
-	bool never_called;
+	struct tw_timer *inner = inside(timer);
+	struct twheel *wheel;
+	struct tw_ids *ids;
 
-	return destroy(timer, &never_called);
+	if (!inner->alone)
+		return destroy(timer, NULL);
+	wheel = inner->wheel;
+	ids = tw_ids_of(wheel);
+	if (unlikely(ids->carries))
+		return destroy(timer, NULL);
+	inner->alone = false;
+	unbind_timer(ids, inner);
+	return stop(wheel, inner, true);
+}
+
+struct twheel_timer *twheel_timer_next(struct twheel *wheel, uint64_t *cursor)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+	struct tw_timer *timer = NULL;
+
+	if (!ids)
+		return NULL;
+	tw_ids_lock(ids);
+	while (!timer && *cursor < ids->size)
+		timer = tw_ids_timer_at(ids, (*cursor)++);
+	tw_ids_unlock(ids);
+	return (struct twheel_timer *)timer;
 }
 
 int twheel_timeout_begin(struct twheel *wheel, struct twheel_timer *timer,

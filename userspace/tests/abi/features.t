@@ -14,14 +14,14 @@ on_module_with() {
 
 	mkdir -p "$tree" && rm -rf "$tree"/{uapi,module,scripts} &&
 		cp -pr Kbuild uapi module scripts "$tree" &&
-		sed -i "s/TWHEEL_FEATURE_MAP/$1/" "$tree/module/core/table.c" &&
+		sed -i "s/TWHEEL_FEATURE_MAP/$1/" "$tree/module/core/setup.c" &&
 		module=$(BUILD=build "$tree/scripts/module" 6.12) &&
 		scripts/vm --module "$module" "$BUILD/tests/features" |
 		diff - <(printf '%s\n' "features: $2" {open,'open if present',attach}": $3")
 }
 
 check 'a module that lacks a needed feature is refused, with advice' \
-	on_module_with 0 0x5 'the twheel module is too old for this library: upgrade the module'
+	on_module_with 0 0x3d 'the twheel module is too old for this library: upgrade the module'
 check 'a module with a feature that is unknown here is accepted' \
-	on_module_with '& | 1ULL << 63' 0x8000000000000007 'timer 7 fired'
+	on_module_with '& | 1ULL << 63' 0x800000000000003f 'timer 7 fired'
 plan

@@ -44,6 +44,8 @@ OFFSET(twheel_expiry, count, 16);
 OFFSET(twheel_expiry, token, 24);
 
 VALUE(TWHEEL_SETUP_BOOTTIME, 0x1);
+VALUE(TWHEEL_SETUP_ANY_ORDER, 0x2);
+VALUE(TWHEEL_SETUP_ONE_THREAD, 0x4);
 
 SIZE(twheel_setup, 64);
 OFFSET(twheel_setup, tick_ns, 0);
@@ -55,6 +57,9 @@ OFFSET(twheel_setup, reserved, 48);
 VALUE(TWHEEL_FEATURE_CORE, 0x1);
 VALUE(TWHEEL_FEATURE_MAP, 0x2);
 VALUE(TWHEEL_FEATURE_NETLINK, 0x4);
+VALUE(TWHEEL_FEATURE_ANY_ORDER, 0x8);
+VALUE(TWHEEL_FEATURE_ONE_THREAD, 0x10);
+VALUE(TWHEEL_FEATURE_NEXT, 0x20);
 
 SIZE(twheel_info, 128);
 OFFSET(twheel_info, setup, 0);
@@ -175,7 +180,8 @@ OFFSET(twheel_map, capacity, 0);
 OFFSET(twheel_map, wake, 8);
 OFFSET(twheel_map, head, 16);
 OFFSET(twheel_map, ready, 24);
-OFFSET(twheel_map, reserved1, 32);
+OFFSET(twheel_map, next_ns, 32);
+OFFSET(twheel_map, reserved1, 40);
 OFFSET(twheel_map, tail, 128);
 OFFSET(twheel_map, reserved2, 136);
 OFFSET(twheel_map, queue, 2048);

@@ -78,7 +78,7 @@ static void bad_options_are_refused_with_a_reason(void **state)
 		{ { .engine = engine, .name = "thirty-two bytes is one too many" },
 		  -ENAMETOOLONG,
 		  "name" },
-		{ { .engine = engine, .flags = 2 }, -EINVAL, "flag" },
+		{ { .engine = engine, .flags = 1U << 31 }, -EINVAL, "flag" },
 		{ { .engine = 99 }, -EINVAL, "engine" },
 	};
 

@@ -111,7 +111,7 @@ static void a_bad_set_up_is_refused_and_changes_nothing(void **state)
 		{ { .tick_ns = TWHEEL_TICK_MAX_NS + USEC, .name = "no" }, -EDOM },
 		{ { .tick_ns = MSEC + 1 }, -EDOM },
 		{ { .tick_ns = SEC, .limit = TWHEEL_LIMIT_MAX + 1 }, -EOVERFLOW },
-		{ { .limit = 5, .flags = 2 }, -EINVAL },
+		{ { .limit = 5, .flags = 1U << 31 }, -EINVAL },
 		{ { .limit = 5, .reserved[0] = 1 }, -EINVAL },
 		{ { .limit = 5, .reserved[1] = 1 }, -EINVAL },
 		{ { .limit = 5, .name = "thirty-two bytes is one too many" }, -ENAMETOOLONG },
