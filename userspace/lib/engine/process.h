@@ -35,6 +35,9 @@ static __always_inline bool tw_process_file_alone(struct tw_engine *engine, size
 	/* A wake time of 0 fails too. */
 	if (unlikely(tw_word_time(word) <= table->wake - 1 || tick <= table->now_tick))
 		return false;
+	/* It must not pass timers that wait in the queue. */
+	if (unlikely(tw_queue_tail(table->map) != table->head))
+		return false;
 	tw_word_change(shared, 0, word, true);
 	tw_table_link(table->wheel, &table->wheel->lanes[tw_word_priority(word)], index, tick,
 		      shared, word, false);
