@@ -9,6 +9,7 @@
 #include "fixture.h"
 
 enum twheel_engine engine;
+uint32_t wheel_flags;
 enum door door;
 struct twheel *wheel;
 int raw = -1;
@@ -17,6 +18,7 @@ void reopen(struct twheel_options options)
 {
 	twheel_close(wheel);
 	options.engine = engine;
+	options.flags |= wheel_flags;
 	assert_int_equal(twheel_open(&wheel, &options), 0);
 }
 

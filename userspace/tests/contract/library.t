@@ -13,5 +13,7 @@ program=$BUILD/$1/tests/contract
 [[ $1 != shared ]] || program=$BUILD/tests/contract-shared
 export LD_LIBRARY_PATH=$BUILD/lib
 
-"$program" process
-"$program" manual
+for engine in process manual; do
+	"$program" "$engine"
+	"$program" --flags "$engine"
+done

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * The behaviour that twheel promises, tested from one source on every engine.
- * Usage: contract device|counted|process|manual [GROUP]
+ * Usage: contract [--flags] device|counted|process|manual [GROUP]
  *
  * "device" needs root and the module. "counted" needs scripts/vm --counted, as it
- * asserts on lateness.
+ * asserts on lateness. --flags runs the groups that still apply, with each setting of
+ * the flags that give up a promise.
  */
 #include <stdio.h>
 
@@ -30,16 +31,29 @@ static const struct plan {
 static const struct {
 	const struct group *group;
 	unsigned int plans;
+	/* The flags that it holds with. */
+	uint32_t flags;
 } schedule[] = {
-	{ &arming_group, EVERY_ENGINE }, { &conditions_group, EVERY_ENGINE },
-	{ &order_group, EVERY_ENGINE },	 { &periods_group, EVERY_ENGINE },
-	{ &loop_group, EVERY_ENGINE },	 { &table_group, EVERY_ENGINE },
-	{ &handle_group, EVERY_ENGINE }, { &threads_group, DEVICE | PROCESS },
-	{ &manual_group, MANUAL },	 { &ioctls_group, DEVICE },
-	{ &read_group, DEVICE },	 { &waiters_group, DEVICE },
-	{ &mapping_group, DEVICE },	 { &sharing_group, DEVICE },
-	{ &namespaces_group, DEVICE },	 { &lateness_group, COUNTED | MANUAL },
-	{ &scale_group, COUNTED },
+	{ &arming_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &conditions_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &order_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &periods_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &loop_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &table_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &flags_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &porting_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &fork_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &handle_group, EVERY_ENGINE, 0 },
+	{ &threads_group, DEVICE | PROCESS, TWHEEL_SETUP_ANY_ORDER },
+	{ &manual_group, MANUAL, BOTH_FLAGS },
+	{ &ioctls_group, DEVICE, 0 },
+	{ &read_group, DEVICE, 0 },
+	{ &waiters_group, DEVICE, 0 },
+	{ &mapping_group, DEVICE, 0 },
+	{ &sharing_group, DEVICE, TWHEEL_SETUP_ANY_ORDER },
+	{ &namespaces_group, DEVICE, 0 },
+	{ &lateness_group, COUNTED | MANUAL, BOTH_FLAGS },
+	{ &scale_group, COUNTED, 0 },
 };
 
 static int run_group(const struct group *group, enum door way_in)
@@ -50,8 +64,8 @@ static int run_group(const struct group *group, enum door way_in)
 	int failed;
 
 	for (size_t i = 0; i < group->count; i++) {
-		snprintf(names[i], sizeof(*names), "%s%s", group->tests[i].name,
-			 group->both_doors ? suffix : "");
+		snprintf(names[i], sizeof(*names), "%s%s%s", group->tests[i].name,
+			 group->both_doors ? suffix : "", flags_suffix(wheel_flags));
 		tests[i] = (struct CMUnitTest){
 			.name = names[i],
 			.test_func = group->tests[i].test_func,
@@ -74,7 +88,8 @@ static int run_plan(const struct plan *plan, const char *only)
 	for (size_t i = 0; i < COUNT_OF(schedule); i++) {
 		const struct group *group = schedule[i].group;
 
-		if (!(schedule[i].plans & plan->bit) || (only && strcmp(only, group->name)))
+		if (!(schedule[i].plans & plan->bit) || (wheel_flags & ~schedule[i].flags) ||
+		    (only && strcmp(only, group->name)))
 			continue;
 		failed += run_group(group, MAPPED);
 		if (group->both_doors)
@@ -86,13 +101,25 @@ static int run_plan(const struct plan *plan, const char *only)
 	return failed || !ran;
 }
 
+static int run_with_each_flag(const struct plan *plan, const char *only)
+{
+	int failed = 0;
+
+	while ((wheel_flags = next_flags(wheel_flags)))
+		failed |= run_plan(plan, only);
+	return failed;
+}
+
 int main(int argc, char **argv)
 {
+	bool flagged = argc > 1 && !strcmp(argv[1], "--flags");
+
 	if (argc == 2 && !strcmp(argv[1], RESUME_ARGUMENT))
 		return resume_server();
-	for (size_t i = 0; argc > 1 && i < COUNT_OF(plans); i++)
+	argv += flagged;
+	for (size_t i = 0; argv[1] && i < COUNT_OF(plans); i++)
 		if (!strcmp(argv[1], plans[i].name))
-			return run_plan(&plans[i], argv[2]);
-	fputs("Usage: contract device|counted|process|manual [GROUP]\n", stderr);
+			return (flagged ? run_with_each_flag : run_plan)(&plans[i], argv[2]);
+	fputs("Usage: contract [--flags] device|counted|process|manual [GROUP]\n", stderr);
 	return 2;
 }

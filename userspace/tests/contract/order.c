@@ -63,7 +63,7 @@ static void both_doors_share_one_order_of_insertion(void **state)
 	expect_ids(0, 100);
 }
 
-static void a_timer_cancelled_and_inserted_again_goes_to_the_back(void **state)
+static void a_timer_cancelled_and_inserted_again_goes_to_the_back_if_order_is_kept(void **state)
 {
 	uint64_t deadline = tick_after(5 * MSEC);
 
@@ -71,7 +71,12 @@ static void a_timer_cancelled_and_inserted_again_goes_to_the_back(void **state)
 	insert_many(0, 2, deadline, TWHEEL_PRIORITY_NORMAL);
 	cancel(2);
 	insert(2, deadline);
-	expect_ids(0, 3);
+	if (wheel_flags & TWHEEL_SETUP_ANY_ORDER)
+		assert_int_equal(1 << next_record().id | 1 << next_record().id |
+					 1 << next_record().id,
+				 7);
+	else
+		expect_ids(0, 3);
 }
 
 static void timers_armed_in_the_past_queue_behind_those_already_due(void **state)
@@ -136,7 +141,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(class_comes_first_and_then_the_tick),
 	cmocka_unit_test(order_of_insertion_holds_within_a_tick_through_cascades),
 	cmocka_unit_test(both_doors_share_one_order_of_insertion),
-	cmocka_unit_test(a_timer_cancelled_and_inserted_again_goes_to_the_back),
+	cmocka_unit_test(a_timer_cancelled_and_inserted_again_goes_to_the_back_if_order_is_kept),
 	cmocka_unit_test(timers_armed_in_the_past_queue_behind_those_already_due),
 	cmocka_unit_test(a_class_that_64_records_have_passed_gets_the_next),
 	cmocka_unit_test(two_starved_classes_both_get_their_turn),

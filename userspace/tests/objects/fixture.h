@@ -38,6 +38,7 @@ struct twheel_expiry read_record(void);
 int run_timer_tests(void);
 int run_thread_tests(void);
 int run_helper_tests(void);
+int run_porting_tests(void);
 int run_restart_tests(void);
 
 #endif /* OBJECTS_FIXTURE_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Usage: objects device|process|manual */
+/* Usage: objects device|process|manual. It runs with each setting of the flags. */
 #include <err.h>
 #include <string.h>
 
@@ -63,12 +63,20 @@ struct twheel_expiry read_record(void)
 int main(int argc, char **argv)
 {
 	static const char *const engines[] = { "device", "process", "manual" };
+	int failed = 0;
 
 	while (argc != 2 || strcmp(argv[1], engines[options.engine]))
 		if (++options.engine == COUNT_OF(engines))
 			errx(2, "usage: objects device|process|manual");
 	/* A lost wake-up would otherwise hang until the suite's limit. */
 	alarm(240);
-	return run_timer_tests() | run_thread_tests() | run_helper_tests() |
-	       (options.engine == TWHEEL_ENGINE_DEVICE && run_restart_tests());
+	do {
+		print_message("# %s%s\n", argv[1], flags_suffix(options.flags));
+		failed |= run_timer_tests() | run_helper_tests() | run_porting_tests();
+		if (!(options.flags & TWHEEL_SETUP_ONE_THREAD))
+			failed |= run_thread_tests();
+		if (options.engine == TWHEEL_ENGINE_DEVICE)
+			failed |= run_restart_tests();
+	} while ((options.flags = next_flags(options.flags)));
+	return failed;
 }

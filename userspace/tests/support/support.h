@@ -21,6 +21,21 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
+/* The settings of the flags that give up a promise, and what a test's name says of each. */
+#define BOTH_FLAGS (TWHEEL_SETUP_ANY_ORDER | TWHEEL_SETUP_ONE_THREAD)
+
+static inline uint32_t next_flags(uint32_t flags)
+{
+	return (flags - BOTH_FLAGS) & BOTH_FLAGS;
+}
+
+static inline const char *flags_suffix(uint32_t flags)
+{
+	static const char *const suffixes[] = { "", ", any order", ", one thread", ", both flags" };
+
+	return suffixes[flags / TWHEEL_SETUP_ANY_ORDER];
+}
+
 /* splitmix64: any seed will do. */
 static inline uint64_t random_next(uint64_t *state)
 {
