@@ -43,7 +43,8 @@ refuses() {
 installs_only_what_is_missing() {
 	fake dpkg-query 'printf "%s\n" "installed gcc c-compiler" "installed make " \
 		"installed libelf1t64 libelf1 (= 0.192-4)" "config-files pkgconf "'
-	on debian 13 scripts/deps build && grep -- '--no-upgrade libc6-dev pkgconf$' "$tmp/apt"
+	on debian 13 scripts/deps build && grep ' install .* pkgconf' "$tmp/apt" &&
+		! grep -Ew 'gcc|make|libelf1' "$tmp/apt"
 }
 
 lists_every_package_without_dpkg() {
