@@ -14,11 +14,12 @@
 #define MOST_THREADS 64
 
 static const struct workload *const workloads[] = {
-	&operations_workload, &memory_workload, &unused_workload,   &keepalive_workload,
-	&burst_workload,      &slow_workload,	&calls_workload,    &churn_workload,
-	&spread_workload,     &moved_workload,	&boundary_workload, &crowd_workload,
-	&cancelled_workload,  &lone_workload,	&interval_workload, &fine_workload,
-	&loaded_workload,     &stall_workload,	&mixed_workload,
+	&operations_workload, &memory_workload,	 &unused_workload,   &keepalive_workload,
+	&burst_workload,      &slow_workload,	 &calls_workload,    &churn_workload,
+	&spread_workload,     &moved_workload,	 &boundary_workload, &crowd_workload,
+	&cancelled_workload,  &lone_workload,	 &interval_workload, &fine_workload,
+	&loaded_workload,     &stall_workload,	 &mixed_workload,    &embedded_workload,
+	&request_workload,    &restart_workload, &expire_workload,
 };
 
 static const char usage[] =
@@ -144,10 +145,10 @@ static void print_list(void)
 {
 	puts("Workloads:");
 	for (size_t i = 0; i < ARRAY_SIZE(workloads); i++)
-		printf("  %-17s %s\n", workloads[i]->name, workloads[i]->summary);
+		printf("  %-21s %s\n", workloads[i]->name, workloads[i]->summary);
 	puts("Peers:");
 	for (const struct peer *peer = peer_after(NULL); peer; peer = peer_after(peer))
-		printf("  %-17s %s\n", peer->name, peer->summary);
+		printf("  %-21s %s\n", peer->name, peer->summary);
 }
 
 static void parse_options(int argc, char **argv)

@@ -29,9 +29,14 @@ struct peer {
 	uint32_t most;
 	/* It works only where peer_setup has a timeout_ns. */
 	bool one_timeout;
+	/* Each timer is one of the kernel's, which matters to meter_busy_ns(). */
+	bool hrtimer_each;
 
 	void (*open)(const struct peer_setup *setup);
-	/* Arm an idle timer, move an armed one, stop an armed one. */
+	/*
+	 * Arm an idle timer, move an armed one, stop an armed one. An embedded timer is
+	 * created by insert(), and destroyed by cancel() or when it fires.
+	 */
 	int (*insert)(uint32_t index, uint64_t deadline_ns);
 	int (*move)(uint32_t index, uint64_t deadline_ns);
 	int (*cancel)(uint32_t index);
@@ -44,6 +49,9 @@ struct peer {
 	/* The rest are optional. These two are called at each end of a turn. */
 	void (*begin)(uint64_t now_ns);
 	void (*flush)(void);
+	/* Stop an armed timer without destroying it, and start it again. */
+	int (*stop)(uint32_t index);
+	int (*start)(uint32_t index, uint64_t deadline_ns);
 	/* The timer fires once for each period, however late. */
 	int (*insert_periodic)(uint32_t index, uint64_t deadline_ns, uint64_t period_ns);
 	/*

@@ -8,7 +8,7 @@
 
 #include "../cli/cli.h"
 
-#define NAME_WIDTH   18
+#define NAME_WIDTH   21
 #define COLUMN_WIDTH 14
 #define MOST_COLUMNS 6
 

@@ -20,12 +20,30 @@ BENCH_OBJECTS := $(call objects,$(filter-out \
 	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c workloads/*.c)) userspace/cli/cli.c))
 
 BENCH_FAULTY := $(BUILD)/tests/bench-faulty
+BENCH_RIVALS := $(BUILD)/tests/bench-rivals
 
-$(BENCH) $(BENCH_FAULTY): LOCAL_LIBS += $(BENCH_LIBS)
-$(BENCH) $(BENCH_FAULTY): $(BENCH_OBJECTS) $(LIB_STATIC)
+$(BENCH) $(BENCH_FAULTY) $(BENCH_RIVALS): LOCAL_LIBS += $(BENCH_LIBS)
+$(BENCH) $(BENCH_FAULTY) $(BENCH_RIVALS): $(BENCH_OBJECTS) $(LIB_STATIC)
 	$(link)
 
 $(BENCH_FAULTY): $(call objects,userspace/tests/bench/faulty.c)
+
+# Each rival is named after the Debian source package that it is compiled from. They
+# have a program of their own, so that what is installed needs no network, and
+# holds nobody else's code.
+RIVAL_OBJECTS := $(call objects,$(wildcard userspace/bench/rivals/*.c))
+RIVAL_PATHS_tor := src
+RIVAL_PATHS_haproxy := . include
+RIVAL_PATHS_nginx := src/core
+
+$(BENCH_RIVALS): $(RIVAL_OBJECTS)
+$(RIVAL_OBJECTS): LOCAL_CFLAGS += -fno-strict-aliasing \
+	$(addprefix -isystem $(BUILD)/sources/$(*F)/,$(RIVAL_PATHS_$(*F)))
+$(RIVAL_OBJECTS): $(BUILD)/obj/userspace/bench/rivals/%.o: | $(BUILD)/sources/%
+
+$(BUILD)/sources/%:
+	$(call announce,SOURCE)
+	$(Q)dir=$$(scripts/source $*) && ln -sfn "$$dir" $@
 
 BENCH_SWEEPS := $(BUILD)/tests/bench-sweeps
 
@@ -33,13 +51,11 @@ $(BENCH_SWEEPS): $(call objects,userspace/bench/holds/sweeps.c) $(LIB_STATIC)
 	$(link)
 
 PROGRAMS += $(call installed,jansson,$(BENCH))
-TEST_PROGRAMS += $(BENCH_FAULTY) $(BENCH_SWEEPS)
-TEST_PACKAGES += bench-base bench
 
 # A second make, so that the peers are not looked for before they are installed.
 bench: ## measure twheel and its peers: all, or the PARTS of scripts/bench --help
-	$(Q)scripts/deps build vm ctl bench-base bench
-	$(Q)$(MAKE) -j$(shell nproc) $(BENCH) $(BENCH_SWEEPS) $(BUILD)/bin/twheelctl
+	$(Q)scripts/deps build vm ctl bench-base bench source
+	$(Q)$(MAKE) -j$(shell nproc) $(BENCH) $(BENCH_RIVALS) $(BENCH_SWEEPS) $(BUILD)/bin/twheelctl
 	$(Q)scripts/bench $(PARTS)
 
 bench-docs: ## put the results of make bench into docs/performance.md and docs/plots

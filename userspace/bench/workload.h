@@ -62,6 +62,7 @@ extern struct run run;
 
 extern const struct workload operations_workload, memory_workload, unused_workload;
 extern const struct workload keepalive_workload, burst_workload, slow_workload, calls_workload;
+extern const struct workload embedded_workload, request_workload, restart_workload, expire_workload;
 extern const struct workload churn_workload, mixed_workload, stall_workload;
 extern const struct workload spread_workload, moved_workload, boundary_workload;
 extern const struct workload crowd_workload, cancelled_workload, lone_workload;

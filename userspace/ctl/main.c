@@ -9,7 +9,7 @@
 #include <twheel.h>
 #include <unistd.h>
 
-#include "../cli/cli.h"
+#include "cli.h"
 #include "commands.h"
 #include "text.h"
 

@@ -8,7 +8,7 @@ PROGRAMS += $(shell pkg-config --exists $(CTL_LIBRARIES) && echo $(BUILD)/bin/tw
 TEST_PROGRAMS += $(BUILD)/bin/twheelctl
 TEST_PACKAGES += ctl
 
-$(CTL_OBJECTS): LOCAL_CFLAGS += $(shell pkg-config --cflags-only-I $(CTL_LIBRARIES))
+$(CTL_OBJECTS): LOCAL_CFLAGS += -Iuserspace/cli $(shell pkg-config --cflags-only-I $(CTL_LIBRARIES))
 
 $(BUILD)/bin/twheelctl: LOCAL_LIBS += $(shell pkg-config --libs $(CTL_LIBRARIES))
 $(BUILD)/bin/twheelctl: $(CTL_OBJECTS)

@@ -96,6 +96,7 @@ static const struct peer uring = {
 	.summary = "io_uring timeouts, 64 a system call",
 	/* The kernel searches a list for each move and cancel. */
 	.most = 20000,
+	.hrtimer_each = true,
 	.open = uring_open,
 	.insert = uring_insert,
 	.move = uring_move,

@@ -75,6 +75,7 @@ static const struct peer posix = {
 	.summary = "a POSIX timer each, paying for timer_create and timer_delete",
 	/* The kernel finds a timer in a hash table of fixed size. */
 	.most = 100000,
+	.hrtimer_each = true,
 	.open = posix_open,
 	.insert = posix_insert,
 	.move = posix_move,

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* twheel itself: through the mapping, by single ioctls, in batches, and in the process. */
-#include <twheel.h>
-
-#include "../loop.h"
+#include "twheel.h"
 
 #define BATCH	       64
 #define FEATURE_TIMERS 192
 
 static struct twheel *wheel;
 
-static void open_engine(const struct peer_setup *setup, enum twheel_engine engine)
+struct twheel *wheel_open(const struct peer_setup *setup, enum twheel_engine engine, uint32_t flags)
 {
-	struct twheel_options options = { .engine = engine, .tick_ns = setup->tick_ns };
+	struct twheel_options options = { .engine = engine,
+					  .flags = flags,
+					  .tick_ns = setup->tick_ns };
 	int ret;
 
 	if (setup->timers + FEATURE_TIMERS > TWHEEL_LIMIT_DEFAULT)
@@ -22,16 +22,27 @@ static void open_engine(const struct peer_setup *setup, enum twheel_engine engin
 	/* The other peers, too, are handed the memory of their timers beforehand. */
 	check(twheel_reserve(wheel, setup->timers), "twheel_reserve");
 	loop_watch(twheel_fd(wheel), 0);
+	return wheel;
 }
 
 static void device_open(const struct peer_setup *setup)
 {
-	open_engine(setup, TWHEEL_ENGINE_DEVICE);
+	wheel_open(setup, TWHEEL_ENGINE_DEVICE, 0);
 }
 
 static void process_open(const struct peer_setup *setup)
 {
-	open_engine(setup, TWHEEL_ENGINE_PROCESS);
+	wheel_open(setup, TWHEEL_ENGINE_PROCESS, 0);
+}
+
+static void device_flags_open(const struct peer_setup *setup)
+{
+	wheel_open(setup, TWHEEL_ENGINE_DEVICE, BOTH_FLAGS);
+}
+
+static void process_flags_open(const struct peer_setup *setup)
+{
+	wheel_open(setup, TWHEEL_ENGINE_PROCESS, BOTH_FLAGS);
 }
 
 /* Beside the workload's timers go others that use every feature, a day ahead. */
@@ -65,7 +76,7 @@ static void readable(uint32_t key)
 	check(twheel_dispatch(wheel, handle, NULL), "twheel_dispatch");
 }
 
-static void wheel_wait(void)
+void wheel_wait(void)
 {
 	loop_poll(LOOP_FOREVER, readable);
 }
@@ -95,9 +106,10 @@ static int mapped_insert_shared(uint32_t index, uint64_t deadline_ns, unsigned i
 	return twheel_insert_priority(wheel, index, deadline_ns, priority);
 }
 
-#define MAPPED_OPERATIONS                                                                      \
+#define ONE_THREAD_OPERATIONS                                                                  \
 	.insert = mapped_set, .move = mapped_set, .cancel = mapped_cancel, .wait = wheel_wait, \
-	.insert_periodic = insert_periodic, .insert_shared = mapped_insert_shared
+	.insert_periodic = insert_periodic
+#define MAPPED_OPERATIONS ONE_THREAD_OPERATIONS, .insert_shared = mapped_insert_shared
 
 static const struct peer mapped = {
 	.name = "twheel",
@@ -125,6 +137,24 @@ static const struct peer process = {
 };
 
 PEER(process);
+
+static const struct peer device_flags = {
+	.name = "twheel-flags",
+	.summary = "the mapping, in any order and for one thread",
+	.open = device_flags_open,
+	ONE_THREAD_OPERATIONS,
+};
+
+PEER(device_flags);
+
+static const struct peer process_flags = {
+	.name = "twheel-process-flags",
+	.summary = "the process engine, in any order and for one thread",
+	.open = process_flags_open,
+	ONE_THREAD_OPERATIONS,
+};
+
+PEER(process_flags);
 
 static int single_set(uint32_t index, uint64_t deadline_ns)
 {

@@ -7,7 +7,11 @@
  *
  * Churn differs in the ten middle rounds: each connection enters its next phase,
  * so its timer is cancelled and inserted anew, with that phase's timeout.
+ *
+ * In the embedded form and in restart, the server touches a timer's connection
+ * before each change. In restart each move is a stop and then a start.
  */
+#include "../connection.h"
 #include "../workload.h"
 
 #define TIMEOUT_NS (30 * SEC)
@@ -22,6 +26,7 @@ typedef void step(const uint32_t *index, const uint32_t *end, uint64_t now_ns);
 
 static uint32_t *order;
 static step *middle_step;
+static bool embedded;
 static unsigned int this_round, this_turn;
 static uint64_t last_turn_ns;
 
@@ -31,6 +36,8 @@ static void set_each(int (*set)(uint32_t index, uint64_t deadline_ns), const uin
 	uint64_t *deadlines = ledger_deadlines;
 
 	for (; index < end; index++) {
+		if (embedded)
+			connection_touch(*index);
 		deadlines[*index] = deadline_ns;
 		check(set(*index, deadline_ns), "insert or move");
 	}
@@ -39,6 +46,19 @@ static void set_each(int (*set)(uint32_t index, uint64_t deadline_ns), const uin
 static void move_each(const uint32_t *index, const uint32_t *end, uint64_t now_ns)
 {
 	set_each(run.peer->move, index, end, now_ns + TIMEOUT_NS);
+}
+
+static void restart_each(const uint32_t *index, const uint32_t *end, uint64_t now_ns)
+{
+	int (*start)(uint32_t index, uint64_t deadline_ns) = run.peer->start ?: run.peer->insert;
+	int (*stop)(uint32_t index) = run.peer->stop ?: run.peer->cancel;
+
+	for (; index < end; index++) {
+		connection_touch(*index);
+		ledger_deadlines[*index] = now_ns + TIMEOUT_NS;
+		check(stop(*index), "stop");
+		check(start(*index, now_ns + TIMEOUT_NS), "start");
+	}
 }
 
 static void change_phase(const uint32_t *index, const uint32_t *end, uint64_t now_ns)
@@ -57,6 +77,8 @@ static void cancel_most(const uint32_t *index, const uint32_t *end)
 	for (; index < end; index++) {
 		if (*index % KEEP_EVERY == 0)
 			continue;
+		if (embedded)
+			connection_touch(*index);
 		ledger_deadlines[*index] = 0;
 		check(run.peer->cancel(*index), "cancel");
 	}
@@ -86,14 +108,16 @@ static uint32_t survivors(void)
 static double play(step *middle, uint64_t round_ns, uint64_t (*meter)(void))
 {
 	const struct peer_setup setup = { .timers = run.timers,
-					  .timeout_ns = middle == move_each ? TIMEOUT_NS : 0 };
+					  .timeout_ns = middle == change_phase ? 0 : TIMEOUT_NS };
 	uint64_t turn_ns = round_ns / TURNS;
 	uint64_t next_ns, reading;
 
 	middle_step = middle;
 	order = workload_order();
 	ledger_open(run.timers);
-	loop_open(run.peer, &setup, ledger_note);
+	if (embedded)
+		connections_open(run.timers);
+	loop_open(run.peer, &setup, embedded ? connection_fired : ledger_note);
 	/* The first reading is the dearest, and fails if the meter is not to be had. */
 	meter();
 	next_ns = workload_start(ROUNDS * round_ns + TAIL_NS) + (uint64_t)(run.stagger * turn_ns);
@@ -134,6 +158,18 @@ static void run_churn(void)
 	record_cost(change_phase, 3 * SEC);
 }
 
+static void run_embedded(void)
+{
+	embedded = true;
+	record_cost(move_each, 3 * SEC);
+}
+
+static void run_restart(void)
+{
+	embedded = true;
+	record_cost(restart_each, 3 * SEC);
+}
+
 /* A run of its own, because counting makes each system call dearer. */
 static void run_calls(void)
 {
@@ -171,6 +207,22 @@ const struct workload calls_workload = {
 	.name = "keepalive-calls",
 	.summary = "the system calls that a peer adds to keepalive",
 	.run = run_calls,
+	.suits = workload_suits_all,
+	IN_ROUNDS,
+};
+
+const struct workload embedded_workload = {
+	.name = "keepalive-embedded",
+	.summary = "keepalive, on 256-byte connections that the server touches",
+	.run = run_embedded,
+	.suits = workload_suits_all,
+	IN_ROUNDS,
+};
+
+const struct workload restart_workload = {
+	.name = "restart",
+	.summary = "the same, with each move a stop and then a start",
+	.run = run_restart,
 	.suits = workload_suits_all,
 	IN_ROUNDS,
 };

@@ -3,16 +3,20 @@
 # twheel-bench at small sizes: every workload and peer works, and its check of
 # the timers can fail. Nothing here judges speed.
 # length: long
-# packages: bench-base bench
-# needs: bin/twheel-bench tests/bench-faulty tests/bench-sweeps module-6.12
+# packages: bench-base bench source
+# needs: bin/twheel-bench tests/bench-faulty tests/bench-rivals tests/bench-sweeps module-6.12
 # shellcheck disable=SC2016,SC2317
 
 . scripts/testing/tap.sh
 
 bench=$(realpath "$BUILD/bin/twheel-bench")
 faulty=$(realpath "$BUILD/tests/bench-faulty")
+rivals=$(realpath "$BUILD/tests/bench-rivals")
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
+
+loop_peers=$("$rivals" --list | grep -Eo '^  (objects|twheel-(process|flags)|tor|haproxy|nginx)\S*' |
+	xargs | tr " " ,)
 
 # One guest for all. Each line that a run prints starts with the run's name.
 guest_runs='
@@ -22,9 +26,10 @@ guest_runs='
 		{ "$@" 2>&1 >&3; echo "exit $?"; } 3>/tmp/out | sed "s/^/$name.err /"
 		sed "s/^/$name.out /" /tmp/out
 	}
-	bench=$1 faulty=$2
-	run peers $bench --json -n 200 -p all -w keepalive,operations
+	bench=$1 faulty=$2 rivals=$3
+	run peers $rivals --json -n 200 -p all -w keepalive,operations
 	run workloads $bench --json -n 200 -t 2 -p twheel -w all
+	run loops $rivals --json -n 200 -p '$loop_peers' -w keepalive-embedded,request,restart,expire
 	run periods $bench --json -n 200 -p timerfd-open -w interval
 	run shared $bench --json -n 600 -t 4 -p heap,twheel-process -w mixed
 	run memory $bench --json -n 5K -p timerfd -w memory
@@ -33,6 +38,10 @@ guest_runs='
 	for peer in losing doubling hasty deaf; do
 		run $peer $faulty -n 200 -p $peer -w keepalive
 	done
+	run request-deaf $faulty -n 30 -p deaf -w request
+	run request-losing $faulty -n 200 -p losing -w request
+	run restart-deaf $faulty -n 200 -p deaf -w restart
+	run expire-losing $faulty -n 200 -p losing -w expire
 	run mixed-doubling $faulty -n 60 -t 1 -p doubling -w mixed
 	chmod 600 /dev/twheel
 	echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
@@ -43,8 +52,8 @@ guest_runs='
 	run missing $bench -n 200 -p twheel -w crowd'
 
 guest() {
-	scripts/vm --counted --timeout 900 --with "$bench" --with "$faulty" \
-		sh -c "mkdir -p /etc; $guest_runs" sh "$bench" "$faulty" >"$tmp/guest" &&
+	scripts/vm --counted --timeout 900 --with "$bench" --with "$faulty" --with "$rivals" \
+		sh -c "mkdir -p /etc; $guest_runs" sh "$bench" "$faulty" "$rivals" >"$tmp/guest" &&
 		awk -v dir="$tmp" '{ file = dir "/" $1; sub(/^[^ ]* /, ""); print >file }' "$tmp/guest"
 }
 
@@ -60,7 +69,7 @@ gave() {
 }
 
 listed() {
-	"$bench" --list | awk -v want="$1:" '/^[A-Z]/ { part = $1; next } part == want { print $1 }'
+	"$rivals" --list | awk -v want="$1:" '/^[A-Z]/ { part = $1; next } part == want { print $1 }'
 }
 
 # covers RUN FIELD HEADING: the results name all that --list has under the heading.
@@ -69,7 +78,11 @@ covers() {
 }
 
 optional_peers_are_built() {
-	(($(listed Peers | grep -Ecx 'io_uring|libuv|libevent|libev') == 4))
+	(($(listed Peers | grep -Ecx 'io_uring|libuv|libevent|libev|tor|haproxy|nginx') == 7))
+}
+
+rivals_are_not_installed() {
+	"$bench" --list >"$tmp/out" && ! grep -E '^  (tor|haproxy|nginx) ' "$tmp/out"
 }
 
 table_is_complete() {
@@ -136,18 +149,29 @@ verdict() {
 	scripts/benchmark/report "$tmp/results" | grep "^| Mapped insert.*$2"
 }
 
+# loop_verdict COST VERDICT: for a request on objects.
+loop_verdict() {
+	jq --argjson cost "$1" '.results |= map(.timers = 100000 | .value = $cost)' \
+		"$tmp/loops.out" >"$tmp/results/two.json"
+	scripts/benchmark/report "$tmp/results" | grep "^| request on objects:.*$2"
+}
+
 manual_is_refreshed() {
 	cp docs/performance.md "$tmp/docs" &&
 		scripts/benchmark/report --docs "$tmp/docs" "$tmp/results" &&
 		grep -E '^\| timerfd-open +\| +699 ' "$tmp/docs/performance.md" &&
+		grep -E '^\| haproxy( +\| +361){4} ' "$tmp/docs/performance.md" &&
 		grep -x 'Not run.' "$tmp/docs/performance.md" &&
 		grep -q '</svg>' "$tmp/docs/plots/keepalive.svg"
 }
 
 check "the guest runs" guest
 check "the optional peers are built" optional_peers_are_built
+check "the rivals are not in the installed program" rivals_are_not_installed
 check "every peer fires exactly the right timers" covers peers peer Peers
 check "every workload runs on twheel" covers workloads workload Workloads
+check "objects and the rivals run in an event loop's four workloads" gave loops '.results |
+	group_by(.peer) | length == 10 and all(map(.workload) | unique | length == 4)'
 check "the interval runs on timerfd" gave periods '.results | length == 5'
 check "threads share the heap and the process engine" gave shared '.results | length == 34'
 check "the counted guest is recognised" gave peers '.measure == "instructions"'
@@ -166,6 +190,10 @@ check "a lost timer fails the run" ended losing 1 'timer 30 never fired'
 check "a timer that fires twice fails the run" ended doubling 1 'fired twice'
 check "an early timer fails the run" ended hasty 1 'timer 30 fired [0-9]+ ns early'
 check "a cancelled timer that fires fails the run" ended deaf 1 'timer 31 .* after it was cancelled'
+check "request notices a cancel that did nothing" ended request-deaf 1 'after it was cancelled'
+check "request notices a lost bystander" ended request-losing 1 'timer 30 never fired'
+check "restart checks its timers" ended restart-deaf 1 'timer 31 .* after it was cancelled'
+check "expire checks its timers" ended expire-losing 1 'timer 30 never fired'
 check "the mixed workload checks its timers too" ended mixed-doubling 1 'fired twice'
 
 check "a missing device is explained" ended missing 1 'modprobe'
@@ -188,5 +216,7 @@ check "the man page names every workload, peer and option" manual_names_everythi
 
 check "a target that is reached is met" verdict 700 ' met '
 check "a target that is not is missed" verdict 699 missed
+check "an event loop's target is met at its bound" loop_verdict 360 ' met '
+check "and missed beyond it" loop_verdict 361 missed
 check "the manual's tables and plots are rewritten" manual_is_refreshed
 plan
