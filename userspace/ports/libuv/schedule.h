@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* A loop's timers. Times are libuv's milliseconds, and a timer's deadline is its @timeout. */
+#ifndef PORT_LIBUV_SCHEDULE_H
+#define PORT_LIBUV_SCHEDULE_H
+
+#include <uv.h>
+
+/* A timer has an index from the first of these to the second, which needs it inactive. */
+void schedule_enrol(uv_timer_t *timer);
+void schedule_release(uv_timer_t *timer);
+
+/* Make it active, with this deadline and the last place among its equals. */
+void schedule_set(uv_timer_t *timer, uint64_t deadline);
+/* Make an active timer inactive. */
+void schedule_clear(uv_timer_t *timer);
+
+/* The timer to run next, if any is due by the loop's clock. */
+uv_timer_t *schedule_first_due(uv_loop_t *loop);
+/* Exactly how long until one is due, up to INT_MAX, or -1 if none is active. */
+int schedule_exact_timeout(const uv_loop_t *loop);
+
+#endif /* PORT_LIBUV_SCHEDULE_H */
