@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+# Both programs are built against Debian's libuv, and meet the port only when they are loaded.
+
+UV_TESTS := userspace/tests/port-libuv
+
+$(BUILD)/tests/libuv-order: private LOCAL_LIBS += -luv
+$(BUILD)/tests/libuv-order: $(call objects,$(UV_TESTS)/order.c $(UV_TESTS)/clock.c)
+	$(link)
+
+# libuv's own runner, unchanged.
+$(BUILD)/tests/libuv-own: $(BUILD)/ports/libuv/source/.edited
+	$(call announce,CC)
+	$(Q)$(CC) -w -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -o $@ \
+		$(addprefix $(<D)/test/,run-tests.c runner.c runner-unix.c *-server.c test-*.c) \
+		-luv -lutil -lm
