@@ -379,10 +379,33 @@ static noinline bool rearm_period(struct tw_table *table, const struct twheel_ex
 
 static __always_inline void count_lateness(struct twheel_counters *counters, u64 late_ns)
 {
-	u64 late_us = late_ns / NSEC_PER_USEC;
+	u64 late_us = tw_whole_microseconds(late_ns);
+	size_t bucket = __fls(2 * late_us + 1);
 
 	counters->lateness_sum_us += late_us;
-	counters->lateness[min_t(u32, __fls(2 * late_us + 1), TWHEEL_LATENESS_BUCKETS - 1)]++;
+	counters->lateness[min_t(size_t, bucket, TWHEEL_LATENESS_BUCKETS - 1)]++;
+}
+
+/* Return: how many of the first @copied records of @run stand. */
+static __always_inline u32 fire_records(struct tw_table *table, const struct tw_run *run,
+					u32 copied, bool alone)
+{
+	const struct twheel_expiry *record = run->records;
+	const struct twheel_expiry *end = record + copied;
+	u64 *words = table->words;
+
+	for (; record < end; record++) {
+		if (likely(tw_word_state(record->token) == TWHEEL_FIRED)) {
+			if (!tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token,
+					  alone))
+				break;
+		} else if (!rearm_period(table, record, run->now_ns)) {
+			break;
+		}
+		count_lateness(&table->counters, run->now_ns - record->deadline_ns);
+		trace_twheel_deliver(table->wheel_id, record, run->now_ns);
+	}
+	return (u32)(record - run->records);
 }
 
 /**
@@ -397,21 +420,9 @@ static __always_inline void count_lateness(struct twheel_counters *counters, u64
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied)
 {
 	struct tw_wheel *wheel = table->wheel;
-	const bool alone = tw_table_alone(table);
-	u64 *words = table->words;
-	u32 fired;
+	u32 fired = tw_table_alone(table) ? fire_records(table, run, copied, true) :
+					    fire_records(table, run, copied, false);
 
-	for (fired = 0; fired < copied; fired++) {
-		const struct twheel_expiry *record = &run->records[fired];
-
-		if (likely(tw_word_state(record->token) == TWHEEL_FIRED) ?
-			    !tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token,
-					  alone) :
-			    !rearm_period(table, record, run->now_ns))
-			break;
-		count_lateness(&table->counters, run->now_ns - record->deadline_ns);
-		trace_twheel_deliver(table->wheel_id, record, run->now_ns);
-	}
 	for (u32 i = run->count; i > fired; i--) {
 		u32 index = TWHEEL_ID_INDEX(run->records[i - 1].id);
 

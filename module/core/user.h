@@ -53,13 +53,14 @@ static inline u32 round_up(u32 value, u32 step)
 #define check_sub_overflow(a, b, difference) __builtin_sub_overflow(a, b, difference)
 #define check_mul_overflow(a, b, product)    __builtin_mul_overflow(a, b, product)
 
-#define __fls(bits)	((u32)__builtin_clzll(bits) ^ 63)
+#define __fls(bits)	((unsigned long)(u32)__builtin_clzll(bits) ^ 63)
 #define __ffs64(bits)	((u32)__builtin_ctzll(bits))
 #define hweight64(bits) ((u32)__builtin_popcountll(bits))
 
 /* A process has no secrets from itself. */
 #define array_index_nospec(index, size) ((void)(size), (index))
 
+#define barrier()		 __asm__ __volatile__("" ::: "memory")
 #define READ_ONCE(place)	 __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 /* Pairs with a release of the same place, or with a fully ordered exchange. */

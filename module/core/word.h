@@ -196,30 +196,36 @@ static __always_inline u64 tw_word_observe(const u64 *shared)
 	return smp_load_acquire(shared);
 }
 
-/* Whether the filed @word is no earlier than @old, and the same in the low bits of @mask. */
+/*
+ * Whether the wheel's place for @old also does for the filed @word. @mask is
+ * TW_WORD_PLACE, or TW_WORD_ROUTE to say no if @old is stopped.
+ */
 static __always_inline bool tw_word_follows(u64 old, u64 word, u64 mask)
 {
 	u64 later_by;
 
-	return !check_sub_overflow(word, old, &later_by) && !(later_by & mask);
+	if (unlikely(check_sub_overflow(word, old, &later_by)))
+		return false;
+	/* Or the compiler merges two branches into five instructions. */
+	barrier();
+	return likely(!(later_by & mask));
 }
 
-/* Armed or stopped to armed, if the wheel's place for @old also does for the filed @word. */
-static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word)
+/* Armed or stopped to armed, with no announcement. */
+static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word, u64 mask)
 {
-	return likely(tw_word_follows(old, word, TW_WORD_PLACE) &&
-		      tw_word_change(shared, old, word, false));
+	return tw_word_follows(old, word, mask) && likely(tw_word_change(shared, old, word, false));
 }
 
 /*
- * The same for a wheel's one thread. @mask is TW_WORD_ROUTE if an interrupt may be
- * letting go of a stopped word, which a store would miss; or else TW_WORD_PLACE.
+ * The same for a wheel's one thread. @mask must leave out a stopped word if an
+ * interrupt may be letting go of it, which a store would miss.
  */
 static __always_inline bool tw_word_move_alone(u64 *shared, u64 old, u64 word, u64 mask)
 {
-	if (likely(tw_word_follows(old, word, mask)))
+	if (tw_word_follows(old, word, mask))
 		return tw_word_change(shared, old, word, true);
-	return tw_word_move(shared, old, word);
+	return tw_word_move(shared, old, word, TW_WORD_PLACE);
 }
 
 /* Anything to the filed @word, less that bit. The caller then announces it. */
@@ -259,7 +265,16 @@ static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
 
 static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 kept, bool alone)
 {
-	return tw_word_change(shared, old, likely(old & TWHEEL_WORD_FILED) ? old & kept : 0, alone);
+	return tw_word_change(shared, old, old & TWHEEL_WORD_FILED ? old & kept : 0, alone);
+}
+
+/* The same, if @old is filed and armed under the tag of @id: one comparison finds that. */
+static __always_inline bool tw_word_cancel_filed_alone(u64 *shared, u64 old, u64 id, u64 kept)
+{
+	const u32 judged_by = TWHEEL_WORD_TAG_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_STATE_MASK;
+
+	return likely((old & judged_by) == tw_word_filed(0, id, 0)) &&
+	       tw_word_change(shared, old, old & kept, true);
 }
 
 /*

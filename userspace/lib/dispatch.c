@@ -54,13 +54,14 @@ static __always_inline int call_handlers(struct twheel *wheel, const struct twhe
 					 const struct twheel_expiry *end, twheel_handler *handler,
 					 void *context, bool alone)
 {
+	u64 *words = wheel->words;
 	int delivered = 0;
 
 	for (; record < end; record++) {
 		if (unlikely(may_be_object(wheel, record)))
 			return delivered +
 			       wheel->objects->deliver(wheel, record, end, handler, context);
-		if (!tw_claim(wheel->words, record, alone))
+		if (!tw_claim(words, record, alone))
 			continue;
 		handler(context, record);
 		delivered++;

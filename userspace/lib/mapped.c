@@ -53,32 +53,36 @@ static __always_inline int announce(struct twheel *wheel, u32 index, u64 word, u
 }
 
 /* One attempt to put @word in place of @old. Return: false if that had changed. */
-static __always_inline bool replace(struct twheel *wheel, u64 *shared, u64 old, u64 word, int *ret)
+static __always_inline bool replace(struct twheel *wheel, size_t index, u64 old, u64 word, int *ret)
 {
-	if (tw_word_move(shared, old, word))
+	u64 *shared = &wheel->words[index];
+
+	if (tw_word_move(shared, old, word, TW_WORD_PLACE))
 		*ret = (int)(old & TW_WORD_WAITING);
 	else if (tw_word_arm(shared, old, word, false))
-		*ret = announce(wheel, shared - wheel->words, word, old);
+		*ret = announce(wheel, index, word, old);
 	else
 		return false;
 	return true;
 }
 
-static noinline int store_again(struct twheel *wheel, u64 *shared, u64 word)
+static noinline int store_again(struct twheel *wheel, size_t index, u64 word)
 {
 	int ret;
 
-	while (!replace(wheel, shared, READ_ONCE(*shared), word, &ret))
+	while (!replace(wheel, index, READ_ONCE(wheel->words[index]), word, &ret))
 		;
 	return ret;
 }
 
 /* The rest of tw_mapped_store(), which could not move the timer. */
-noinline int tw_mapped_store_anew(struct twheel *wheel, u64 *shared, u64 word)
+noinline int tw_mapped_store_anew(struct twheel *wheel, size_t index, u64 word)
 {
+	u64 *shared = &wheel->words[index];
+
 	if (unlikely(READ_ONCE(*shared) || !tw_word_arm(shared, 0, word, false)))
-		return store_again(wheel, shared, word);
-	return announce(wheel, shared - wheel->words, word, 0);
+		return store_again(wheel, index, word);
+	return announce(wheel, index, word, 0);
 }
 
 noinline int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 word)
@@ -99,7 +103,7 @@ static __always_inline int insert_covered(struct twheel *wheel, size_t index, u8
 
 	if (alone)
 		return tw_mapped_store_alone(wheel, &wheel->words[index], deadline_ns, rest);
-	return tw_mapped_store(wheel, &wheel->words[index], deadline_ns, rest);
+	return tw_mapped_store(wheel, index, deadline_ns, rest);
 }
 
 static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns, u32 priority)
@@ -180,9 +184,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	word = tw_word_filed(time, request->id, request->priority);
 
 	for (;;) {
-		u64 *shared = &wheel->words[index];
-
-		old = tw_word_observe(shared);
+		old = tw_word_observe(&wheel->words[index]);
 		/* Only the engine knows a periodic timer's deadline. */
 		if (unlikely(tw_word_state(old) == TWHEEL_PERIODIC))
 			return arm_by_ioctl(wheel, request, previous);
@@ -193,7 +195,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 			ret = -ECANCELED;
 			break;
 		}
-		if (replace(wheel, shared, old, word, &ret))
+		if (replace(wheel, index, old, word, &ret))
 			break;
 	}
 	if (ret > 0 && tw_insert_sees_idle(request, old))

@@ -1,26 +1,26 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The insert and the cancel that raw ids and timer objects share. @shared is the
- * word of a covered index, and @rest is the filed word to be, less its time.
+ * The insert and the cancel that raw ids and timer objects share. Each takes a covered
+ * @index or its word, @shared. @rest is the filed word to be, less its time.
  */
 #ifndef TW_MAPPED_H
 #define TW_MAPPED_H
 
 #include "handle.h"
 
-int tw_mapped_store_anew(struct twheel *wheel, u64 *shared, u64 word);
+int tw_mapped_store_anew(struct twheel *wheel, size_t index, u64 word);
 int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 word);
 
 /* What servers do most is move a timer later. */
-static __always_inline int tw_mapped_store(struct twheel *wheel, u64 *shared, u64 deadline_ns,
+static __always_inline int tw_mapped_store(struct twheel *wheel, size_t index, u64 deadline_ns,
 					   u64 rest)
 {
 	u64 word = tw_word_at(&wheel->scale, deadline_ns, rest);
-	u64 old = READ_ONCE(*shared);
+	u64 *shared = &wheel->words[index];
 
-	if (tw_word_move(shared, old, word))
-		return (int)(old & TW_WORD_WAITING);
-	return tw_mapped_store_anew(wheel, shared, word);
+	if (tw_word_move(shared, READ_ONCE(*shared), word, TW_WORD_ROUTE))
+		return 1;
+	return tw_mapped_store_anew(wheel, index, word);
 }
 
 static __always_inline int tw_mapped_store_alone(struct twheel *wheel, u64 *shared, u64 deadline_ns,
@@ -56,6 +56,8 @@ static __always_inline int tw_mapped_clear(u64 *shared, u64 id, u64 kept, bool a
 static __always_inline int tw_mapped_clear_alone(struct twheel *wheel, u64 *shared, u64 id)
 {
 	tw_handle_check_thread(wheel);
+	if (tw_word_cancel_filed_alone(shared, READ_ONCE(*shared), id, wheel->kept))
+		return 1;
 	return tw_mapped_clear(shared, id, wheel->kept, true);
 }
 

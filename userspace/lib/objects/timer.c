@@ -119,7 +119,7 @@ int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 	wheel = twheel_timer_wheel(timer);
 	if (unlikely(!wheel))
 		return -EINVAL;
-	return tw_mapped_store(wheel, inner->word, deadline_ns, READ_ONCE(inner->filed_word));
+	return tw_mapped_store(wheel, inner->index, deadline_ns, READ_ONCE(inner->filed_word));
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
