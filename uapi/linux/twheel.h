@@ -435,9 +435,10 @@ struct twheel_stats {
  * with 0.
  *
  * Stopping. With TWHEEL_SETUP_ANY_ORDER, a cancel of a filed word may clear its
- * state alone. An insert treats such a word as armed when it decides whether to
- * keep the filed bit. When the kernel meets one, it compare-exchanges it with 0,
- * and lets go of its place only if that succeeds.
+ * state alone. Such a word is no timer, and its other fields say only where its
+ * place is. An insert treats it as armed when it decides whether to keep the filed
+ * bit. When the kernel meets one, it compare-exchanges it with 0, and lets go of the
+ * place only if that succeeds.
  *
  * Announcing. Load head, and let p be the larger of head and tail. While p is
  * below head + TWHEEL_QUEUE_SIZE, compare-exchange queue[p % TWHEEL_QUEUE_SIZE]
@@ -480,8 +481,8 @@ struct twheel_stats {
  *	put off finding out. A busy loop may load it in place of a poll. The
  *	kernel writes it.
  * @next_ns: no record comes due before this time on the wheel's clock, which may
- *	be past, or TWHEEL_NEVER. It allows for each insert that has returned. The
- *	kernel writes it, if it has TWHEEL_FEATURE_NEXT.
+ *	be past, or TWHEEL_NEVER. It may not yet allow for a timer that another
+ *	thread is inserting. The kernel writes it, if it has TWHEEL_FEATURE_NEXT.
  * @reserved1: left alone; keeps @tail off the kernel's cache line
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone

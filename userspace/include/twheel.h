@@ -8,10 +8,10 @@
  * <linux/twheel.h> describes ids, records, requests and results.
  *
  * After fork() both processes may use raw ids on the device. Only one of them may
- * go on with a process or manual engine, or with allocated ids and timer objects;
- * the other may only close it, unless the child calls twheel_fork_child(). The child
- * may do none of this if another thread was in the library. After changing time
- * namespace, attach again.
+ * go on with a process or manual engine, a one-thread wheel, or allocated ids and
+ * timer objects; the other may only close it, unless the child calls
+ * twheel_fork_child(). The child may do none of this if another thread was in the
+ * library. After changing time namespace, attach again.
  */
 #ifndef TWHEEL_H
 #define TWHEEL_H
@@ -55,6 +55,7 @@ struct twheel_options {
 	uint32_t reserved[17];
 };
 
+/* One that does not return, as by longjmp(), makes the close leak a few hundred bytes. */
 typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 
 /* Opening and closing */
@@ -75,7 +76,9 @@ const char *twheel_open_error(int error);
  * A wheel of its own for a child of fork(), with the same handle, descriptor number
  * and objects, and copies of the timers. Call the first just before the fork, and
  * then one of the others at once. Without the first, the copies on the device are
- * of what the parent has made of the timers by the time of the child's call.
+ * of what the parent has made of the timers by the time of the child's call. There
+ * they lose their order within a tick and a period's slack, and unclaimed records are
+ * as after twheel_redeliver().
  */
 int twheel_fork_prepare(struct twheel *wheel);
 void twheel_fork_parent(struct twheel *wheel);
@@ -134,9 +137,10 @@ int twheel_reserve(struct twheel *wheel, uint64_t count);
  */
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context);
 /*
- * The same for a loop whose cached clock says @now_ns. Timers with later deadlines are
- * held back, and from then on only twheel_due_at() and twheel_due() tell of them, not
- * the descriptor. Returns 0 only if no timer up to @now_ns is due.
+ * The same for a loop whose cached clock says @now_ns. Timers with later deadlines, in
+ * whole microseconds, are held back. They then go by deadline and not by priority, and
+ * only twheel_due_at() and twheel_due() tell of them, not the descriptor. Returns 0
+ * only if no timer up to @now_ns is due.
  */
 int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
 			  void *context);
@@ -144,7 +148,8 @@ int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler 
 int twheel_due(const struct twheel *wheel);
 /*
  * When to dispatch next, in constant time, for a loop that computes its poll timeout.
- * It is never too late, but may be early or past; or TWHEEL_NEVER.
+ * It is never too late, but may be early or past; or TWHEEL_NEVER. libtwheel(3) has
+ * what a module without TWHEEL_FEATURE_NEXT costs.
  */
 uint64_t twheel_due_at(struct twheel *wheel);
 /* Read up to @count records, unclaimed, without blocking. Returns how many. */

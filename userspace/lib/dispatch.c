@@ -30,19 +30,16 @@ int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 	return tw_claim(wheel->words, expiry, wheel->alone);
 }
 
-static int read_records(struct twheel *wheel, struct twheel_expiry *records, u32 count)
-{
-	tw_handle_check_thread(wheel);
-	if (unlikely(tw_held_first(&wheel->held) != TWHEEL_NEVER))
-		return tw_held_read(&wheel->held, &wheel->engine, records, count, TWHEEL_NEVER);
-	return wheel->engine.calls->read(&wheel->engine, records, count);
-}
-
 int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
 {
 	if (!count)
 		return -EINVAL;
-	return read_records(wheel, records, (u32)min(count, INT_MAX / sizeof(*records)));
+	count = min(count, INT_MAX / sizeof(*records));
+	tw_handle_check_thread(wheel);
+	if (tw_held_any(&wheel->held))
+		return tw_held_read(&wheel->held, &wheel->engine, records, (u32)count,
+				    TWHEEL_NEVER);
+	return wheel->engine.calls->read(&wheel->engine, records, (u32)count);
 }
 
 static void ignore(void *context, const struct twheel_expiry *expiry)
@@ -54,6 +51,7 @@ static __always_inline int call_handlers(struct twheel *wheel, const struct twhe
 					 const struct twheel_expiry *end, twheel_handler *handler,
 					 void *context, bool alone)
 {
+	const u32 generation = wheel->generation;
 	u64 *words = wheel->words;
 	int delivered = 0;
 
@@ -65,7 +63,7 @@ static __always_inline int call_handlers(struct twheel *wheel, const struct twhe
 			continue;
 		handler(context, record);
 		delivered++;
-		if (unlikely(wheel->closed))
+		if (unlikely(wheel->generation != generation))
 			break;
 	}
 	return delivered;
@@ -101,8 +99,13 @@ int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, si
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
 {
 	struct twheel_expiry records[DISPATCH_BATCH];
-	int count = read_records(wheel, records, DISPATCH_BATCH);
+	int count;
 
+	/* No signal would follow a batch of held records that had all been cancelled. */
+	if (tw_held_any(&wheel->held))
+		return twheel_dispatch_until(wheel, TWHEEL_NEVER, handler, context);
+	tw_handle_check_thread(wheel);
+	count = wheel->engine.calls->read(&wheel->engine, records, DISPATCH_BATCH);
 	return count <= 0 ? count : deliver(wheel, records, count, handler, context);
 }
 
@@ -126,7 +129,7 @@ int twheel_due(const struct twheel *wheel)
 {
 	u64 alarm_ns;
 
-	if (unlikely(tw_held_first(&wheel->held) != TWHEEL_NEVER))
+	if (tw_held_any(&wheel->held))
 		return 1;
 	if (likely(!wheel->engine.process))
 		return tw_wake_ready(wheel->engine.map);

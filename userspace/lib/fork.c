@@ -64,10 +64,19 @@ int twheel_fork_prepare(struct twheel *wheel)
 	return ret;
 }
 
-static int insert_all(struct twheel *wheel, const struct tw_snapshot *snapshot)
+static int by_deadline(const void *left, const void *right)
+{
+	const struct twheel_request *a = left, *b = right;
+
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+static int insert_all(struct twheel *wheel, struct tw_snapshot *snapshot)
 {
 	struct twheel_result results[COPY_BATCH];
 
+	/* Those that are overdue queue in the order that they come in. */
+	qsort(snapshot->timers, snapshot->count, sizeof(*snapshot->timers), by_deadline);
 	for (size_t done = 0; done < snapshot->count; done += COPY_BATCH) {
 		size_t count = min(snapshot->count - done, COPY_BATCH);
 		int ret = twheel_ioctl_batch(wheel, snapshot->timers + done, results, count);
@@ -114,6 +123,9 @@ static int copy_device(struct twheel *wheel)
 		wheel->scale = copy->scale;
 		wheel->last_ns = 0;
 		wheel->last_time_bits = 0;
+		/* The token of a record from the old wheel may be that of another arming here. */
+		tw_held_forget(&wheel->held);
+		wheel->generation++;
 		twheel_fork_parent(wheel);
 	}
 	twheel_close(copy);

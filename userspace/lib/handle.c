@@ -124,6 +124,7 @@ void twheel_close(struct twheel *wheel)
 	tw_held_destroy(&wheel->held);
 	free(wheel->snapshot);
 	wheel->closed = true;
+	wheel->generation++;
 	tw_handle_put(wheel);
 }
 

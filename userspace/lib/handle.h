@@ -48,6 +48,8 @@ struct twheel {
 	/* One until the close, and one for each delivery under way, which a handler may outlast. */
 	u32 users;
 	bool closed;
+	/* Changes when the handle lets go of its wheel, which ends each batch from that one. */
+	u32 generation;
 	/* From twheel_fork_prepare() until the fork is over. */
 	struct tw_snapshot *snapshot;
 	/* In a debug build, the one thread, once it is known. */

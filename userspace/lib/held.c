@@ -76,42 +76,47 @@ static bool make_room(struct tw_held *held, size_t more)
 	return true;
 }
 
-static int read_engine(struct tw_held *held, struct tw_engine *engine,
-		       struct twheel_expiry *records, u32 count, u64 until_ns)
+static bool first_is_ripe(const struct tw_held *held, u64 until_ns)
 {
-	int ripe = 0;
-
-	/* A short period that repeats each one it missed has records without end. */
-	for (u64 left = tw_map_capacity(engine->map) / count + 1; left && !ripe; left--) {
-		/* First, so that a failure loses no record. */
-		int ret = make_room(held, count) ? engine->calls->read(engine, records, count) :
-						   -ENOMEM;
-
-		if (ret <= 0)
-			return ret;
-		for (int i = 0; i < ret; i++) {
-			if (records[i].deadline_ns <= until_ns)
-				records[ripe++] = records[i];
-			else
-				push(held, &records[i]);
-		}
-	}
-	return ripe;
+	return held->count && held->heap[0].expiry.deadline_ns <= until_ns;
 }
 
-/* Read as an engine does, but only records with deadlines up to @until_ns; the held ones first. */
+/* The engine is read even if a held record is ripe, or it would not signal again. */
+static int read_once(struct tw_held *held, struct tw_engine *engine, struct twheel_expiry *records,
+		     u32 count, u64 until_ns, bool *more)
+{
+	/* First, so that a failure loses no record. */
+	int ret = make_room(held, count) ? engine->calls->read(engine, records, count) : -ENOMEM;
+	bool behind_held = first_is_ripe(held, until_ns);
+	u32 ripe = 0;
+
+	for (int i = 0; i < ret; i++) {
+		if (behind_held || records[i].deadline_ns > until_ns)
+			push(held, &records[i]);
+		else
+			records[ripe++] = records[i];
+	}
+	while (ripe < count && first_is_ripe(held, until_ns))
+		records[ripe++] = pop(held);
+	*more = ret > 0 && !ripe;
+	return ripe || ret > 0 ? (int)ripe : ret;
+}
+
+/* Read as an engine does, but only records with deadlines up to @until_ns. */
 int tw_held_read(struct tw_held *held, struct tw_engine *engine, struct twheel_expiry *records,
 		 u32 count, u64 until_ns)
 {
-	int cancel_state, ret = 0;
+	/* A short period that repeats each one it missed has records without end. */
+	u64 reads = tw_map_capacity(engine->map) / count + 1;
+	int cancel_state, ret;
+	bool more;
 
 	/* A thread cancelled in the engine's read would keep the lock. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&held->lock);
-	while ((u32)ret < count && held->count && held->heap[0].expiry.deadline_ns <= until_ns)
-		records[ret++] = pop(held);
-	if (!ret)
-		ret = read_engine(held, engine, records, count, until_ns);
+	do {
+		ret = read_once(held, engine, records, count, until_ns, &more);
+	} while (more && --reads);
 	WRITE_ONCE(held->first_ns, held->count ? held->heap[0].expiry.deadline_ns : TWHEEL_NEVER);
 	pthread_mutex_unlock(&held->lock);
 	pthread_setcancelstate(cancel_state, NULL);

@@ -22,6 +22,18 @@ void tw_held_destroy(struct tw_held *held);
 int tw_held_read(struct tw_held *held, struct tw_engine *engine, struct twheel_expiry *records,
 		 u32 count, u64 until_ns);
 
+/* With no other thread about. */
+static inline void tw_held_forget(struct tw_held *held)
+{
+	held->count = 0;
+	held->first_ns = TWHEEL_NEVER;
+}
+
+static inline bool tw_held_any(const struct tw_held *held)
+{
+	return unlikely(READ_ONCE(held->first_ns) != TWHEEL_NEVER);
+}
+
 static inline u64 tw_held_first(const struct tw_held *held)
 {
 	return READ_ONCE(held->first_ns);

@@ -51,7 +51,8 @@ int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twh
 	return 0;
 }
 
-uint64_t twheel_earliest(struct twheel *wheel)
+/* Of the words that have any of the bits in @states. */
+static u64 earliest_of(struct twheel *wheel, u64 states)
 {
 	const u64 *end = wheel->words + tw_handle_refresh(wheel);
 	u64 period_ns = TWHEEL_NEVER;
@@ -61,7 +62,7 @@ uint64_t twheel_earliest(struct twheel *wheel)
 		u64 word = READ_ONCE(*shared);
 		struct twheel_result timer;
 
-		if (tw_word_state(word) == TWHEEL_IDLE)
+		if (!(word & states))
 			continue;
 		if (likely(tw_word_state(word) != TWHEEL_PERIODIC))
 			earliest = min(earliest, word);
@@ -70,6 +71,11 @@ uint64_t twheel_earliest(struct twheel *wheel)
 			period_ns = min(period_ns, timer.deadline_ns);
 	}
 	return min(period_ns, tw_time_to_ns(&wheel->scale, tw_word_time(earliest)));
+}
+
+uint64_t twheel_earliest(struct twheel *wheel)
+{
+	return earliest_of(wheel, TWHEEL_WORD_STATE_MASK);
 }
 
 /* A module that does not publish the time has only its wake time to go by. */
@@ -82,7 +88,7 @@ static noinline u64 next_by_wake_time(struct twheel *wheel)
 		return 0;
 	/* That is also what it says during each pass. */
 	if (time >= TWHEEL_WORD_TIME_NEVER)
-		time = tw_time_from_ns(scale, twheel_earliest(wheel));
+		time = tw_time_from_ns(scale, earliest_of(wheel, TW_WORD_WAITING));
 	return tw_time_to_ns(scale, tw_tick_of_time(scale, time) * scale->tick_us);
 }
 

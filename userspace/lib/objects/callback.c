@@ -129,7 +129,9 @@ static __always_inline bool call_back(struct twheel *wheel, struct tw_ids *ids,
 static noinline int call_for_missed(struct twheel *wheel, struct tw_call *call, void *context,
 				    int calls)
 {
-	while (call->timer && call->missed.count) {
+	const u32 generation = wheel->generation;
+
+	while (call->timer && call->missed.count && wheel->generation == generation) {
 		const struct twheel_expiry record = call->missed;
 
 		if ((calls >= CALLS_IN_A_ROW && put_off(wheel, &record)) ||
@@ -191,12 +193,13 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 				       const struct twheel_expiry *end, twheel_handler *handler,
 				       void *context, bool alone)
 {
+	const u32 generation = wheel->generation;
 	struct tw_call call = { .thread = pthread_self() };
 	struct tw_ids *ids = tw_ids_of(wheel);
 	int calls = 0;
 
 	tw_ids_lock(ids);
-	for (; record < end; record++) {
+	for (; record < end && wheel->generation == generation; record++) {
 		struct tw_timer *timer = tw_ids_timer(ids, record->id);
 
 		if (unlikely(!timer)) {
@@ -216,7 +219,7 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 		} else if (tw_claim(wheel->words, record, alone)) {
 			call.timer = timer;
 			if (call_back(wheel, ids, &call, record, context, alone) &&
-			    unlikely(call.missed.count))
+			    unlikely(call.missed.count) && wheel->generation == generation)
 				calls += call_for_missed(wheel, &call, context, 1) - 1;
 			calls++;
 		}

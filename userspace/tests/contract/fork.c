@@ -100,6 +100,66 @@ static void a_copy_that_fails_loses_nothing(void **state)
 	each_fires_once();
 }
 
+static void find_nothing_in_a_copy(void)
+{
+	assert_int_equal(twheel_fork_child(wheel), 0);
+	assert_int_equal(twheel_dispatch(wheel, NULL, NULL), 0);
+	twheel_close(wheel);
+}
+
+/* The copy of the second arming gets the first one's serial number. */
+static void a_held_record_is_not_taken_for_one_of_a_copy(void **state)
+{
+	tick = tick_after(0);
+	ARM(.time_ns = tick, .period_ns = HOUR);
+	wait_until(tick);
+	assert_int_equal(twheel_dispatch_until(wheel, tick - 1, NULL, NULL), 0);
+	ARM(.time_ns = tick + HOUR, .period_ns = HOUR);
+	assert_int_equal(child_status(start_child(find_nothing_in_a_copy)), 0);
+}
+
+static void put_off_the_period_and_fork(void *child, const struct twheel_expiry *expiry)
+{
+	ARM(.id = 1, .time_ns = now() + HOUR, .period_ns = HOUR);
+	*(pid_t *)child = fork();
+	if (!*(pid_t *)child && (expiry->id || twheel_fork_child(wheel)))
+		_exit(1);
+}
+
+static void nor_is_one_in_the_batch_whose_handler_forks(void **state)
+{
+	pid_t child = -1;
+	int delivered;
+
+	insert(0, 0);
+	ARM(.id = 1, .period_ns = HOUR);
+	delivered = twheel_dispatch(wheel, put_off_the_period_and_fork, &child);
+	if (!child)
+		_exit(delivered != 1);
+	assert_int_equal(child_status(child), 0);
+}
+
+static void find_the_earliest_first(void)
+{
+	assert_int_equal(twheel_fork_child(wheel), 0);
+	for (uint64_t id = 3; id--;)
+		assert_int_equal(next_record().id, id);
+	twheel_close(wheel);
+}
+
+static void arm_backwards(uint64_t first_tick)
+{
+	for (uint64_t id = 0; id < 3; id++)
+		insert(id, first_tick + (2 - id) * TICK);
+	assert_int_equal(twheel_ioctl_query(wheel, 0, NULL), 0);
+}
+
+static void overdue_copies_come_by_deadline(void **state)
+{
+	wait_until(fill_in_time(arm_backwards) + 3 * TICK);
+	assert_int_equal(child_status(start_child(find_the_earliest_first)), 0);
+}
+
 static void open_and_then_give_up_root(void)
 {
 	reopen((struct twheel_options){ 0 });
@@ -122,6 +182,9 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_child_gets_copies_and_leaves_the_parents_alone),
 	cmocka_unit_test(prepared_copies_are_of_the_timers_at_the_fork),
 	cmocka_unit_test(a_copy_that_fails_loses_nothing),
+	cmocka_unit_test(a_held_record_is_not_taken_for_one_of_a_copy),
+	cmocka_unit_test(nor_is_one_in_the_batch_whose_handler_forks),
+	cmocka_unit_test(overdue_copies_come_by_deadline),
 	cmocka_unit_test(a_wheel_that_was_opened_as_root_works_and_grows_without_it),
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What a loop needs that computes its own timeout, caches its clock, or ends in a handler. */
 #include <fcntl.h>
+#include <sys/epoll.h>
 
 #include "fixture.h"
 
@@ -117,6 +118,39 @@ static void held_timers_leave_the_descriptor_quiet_and_can_still_be_changed(void
 	assert_false(twheel_due(wheel));
 }
 
+static void hold_back(uint64_t count)
+{
+	uint64_t tick = tick_after(0);
+
+	insert_many(0, count, tick, TWHEEL_PRIORITY_NORMAL);
+	wait_until(tick);
+	assert_int_equal(twheel_dispatch_until(wheel, tick - 1, NULL, NULL), 0);
+}
+
+static void an_edge_follows_a_dispatch_of_held_timers(void **state)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	int epoll = epoll_create1(0), delivered = 0;
+
+	hold_back(1);
+	assert_int_equal(epoll_ctl(epoll, EPOLL_CTL_ADD, twheel_fd(wheel), &event), 0);
+	insert_many(1, TIMERS, 0, TWHEEL_PRIORITY_NORMAL);
+	while (delivered < TIMERS) {
+		assert_int_equal(epoll_wait(epoll, &event, 1, PATIENCE_MS), 1);
+		delivered += twheel_dispatch(wheel, NULL, NULL);
+	}
+	assert_int_equal(delivered, TIMERS + 1);
+	close(epoll);
+}
+
+static void a_dispatch_gets_past_held_timers_that_were_cancelled(void **state)
+{
+	hold_back(TIMERS);
+	for (uint64_t id = 0; id < TIMERS - 1; id++)
+		assert_int_equal(cancel(id), 1);
+	assert_int_equal(twheel_dispatch(wheel, NULL, NULL), 1);
+}
+
 static void holding_a_period_without_end_returns(void **state)
 {
 	uint64_t tick = tick_after(0);
@@ -178,6 +212,8 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_loop_with_a_lagging_clock_gets_each_timer_when_that_reaches_it),
 	cmocka_unit_test(a_loop_that_sleeps_until_the_next_time_is_never_late),
 	cmocka_unit_test(held_timers_leave_the_descriptor_quiet_and_can_still_be_changed),
+	cmocka_unit_test(an_edge_follows_a_dispatch_of_held_timers),
+	cmocka_unit_test(a_dispatch_gets_past_held_timers_that_were_cancelled),
 	cmocka_unit_test(holding_a_period_without_end_returns),
 	cmocka_unit_test(the_earliest_deadline_is_exact_for_every_kind_of_timer),
 	cmocka_unit_test(a_handler_that_closes_the_wheel_is_the_last),
