@@ -85,15 +85,31 @@ noinline int tw_mapped_store_anew(struct twheel *wheel, size_t index, u64 word)
 	return announce(wheel, index, word, 0);
 }
 
-noinline int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 word)
+static noinline int replan(struct twheel *wheel, int replaced)
 {
-	size_t index = shared - wheel->words;
+	tw_process_pass(&wheel->engine, false);
+	return replaced;
+}
+
+static noinline int announce_alone(struct twheel *wheel, u64 *shared, u64 word)
+{
 	u64 old = READ_ONCE(*shared);
 
-	if (wheel->engine.process && tw_process_file_alone(&wheel->engine, index, word))
-		return tw_word_state(old) != TWHEEL_IDLE;
 	tw_word_arm(shared, old, word, true);
-	return announce(wheel, index, word, old);
+	return announce(wheel, shared - wheel->words, word, old);
+}
+
+noinline int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 word)
+{
+	struct tw_process *process = wheel->engine.process;
+	int replaced;
+	u64 tick;
+
+	if (!process || !tw_process_can_file(process, word, &tick))
+		return announce_alone(wheel, shared, word);
+	replaced = tw_word_state(READ_ONCE(*shared)) != TWHEEL_IDLE;
+	tw_process_file(process, shared, word, tick);
+	return tw_process_must_replan(process) ? replan(wheel, replaced) : replaced;
 }
 
 static __always_inline int insert_covered(struct twheel *wheel, size_t index, u8 tag,

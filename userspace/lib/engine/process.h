@@ -23,28 +23,34 @@ static inline u64 tw_process_alarm(const struct tw_engine *engine)
 }
 
 /*
- * Arm a timer for the filed @word with no announcement, as the one thread of a
- * wheel can. Return: false, with nothing changed, unless the alarm does for it.
+ * Whether a wheel's one thread may file @word, for *@tick, with no announcement. The
+ * alarm must do for it, and it must not pass timers that wait in the queue.
  */
-static __always_inline bool tw_process_file_alone(struct tw_engine *engine, size_t index, u64 word)
+static __always_inline bool tw_process_can_file(const struct tw_process *process, u64 word,
+						u64 *tick)
 {
-	struct tw_table *table = &engine->process->table;
-	u64 tick = tw_tick_of_time(&table->scale, tw_word_time(word));
-	u64 *shared = &table->words[index];
+	const struct tw_table *table = &process->table;
 
+	*tick = tw_tick_of_time(&table->scale, tw_word_time(word));
 	/* A wake time of 0 fails too. */
-	if (unlikely(tw_word_time(word) <= table->wake - 1 || tick <= table->now_tick))
-		return false;
-	/* It must not pass timers that wait in the queue. */
-	if (unlikely(tw_queue_tail(table->map) != table->head))
-		return false;
+	return likely(tw_word_time(word) > table->wake - 1 && *tick > table->now_tick &&
+		      tw_queue_tail(table->map) == table->head);
+}
+
+static __always_inline void tw_process_file(struct tw_process *process, u64 *shared, u64 word,
+					    u64 tick)
+{
+	struct tw_table *table = &process->table;
+
 	tw_word_change(shared, 0, word, true);
-	tw_table_link(table->wheel, &table->wheel->lanes[tw_word_priority(word)], index, tick,
-		      shared, word, false);
-	/* A slot that grows crowded needs an earlier start than was planned. */
-	if (unlikely(++table->filed_since_pass >= TW_CROWDED))
-		tw_process_pass(engine, false);
-	return true;
+	tw_table_link(table->wheel, &table->wheel->lanes[tw_word_priority(word)],
+		      shared - table->words, tick, shared, word, false);
+}
+
+/* Count a timer that was filed so. A slot that grows crowded needs an earlier start. */
+static __always_inline bool tw_process_must_replan(struct tw_process *process)
+{
+	return unlikely(++process->table.filed_since_pass >= TW_CROWDED);
 }
 
 #endif /* TW_PROCESS_H */

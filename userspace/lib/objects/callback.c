@@ -14,8 +14,6 @@
 
 /* More, and other dispatchers could keep one thread here for ever. */
 #define CALLS_IN_A_ROW 2
-/* Records by which the fetch of an object leads its callback. */
-#define FETCH_AHEAD 6
 
 struct tw_waiter {
 	struct tw_waiter *next;
@@ -102,27 +100,23 @@ static void release_waiters(struct twheel *wheel, const struct tw_call *call)
 	}
 }
 
-/* For a record that has been claimed. Return: false, with no lock, if it closed the wheel. */
-static __always_inline bool call_back(struct twheel *wheel, struct tw_ids *ids,
+/* For a record that has been claimed. If the callback closes the wheel, the lock is gone. */
+static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
 				      struct tw_call *call, const struct twheel_expiry *record,
 				      void *context, bool alone)
 {
 	struct tw_timer *timer = call->timer;
 	twheel_callback *callback = timer->callback;
 
-	call->missed.count = 0;
 	timer->called = true;
 	if (!alone)
 		tw_ids_unlock(ids);
 	callback(context, (struct twheel_timer *)timer, record);
-	if (unlikely(wheel->closed))
-		return false;
-	if (!alone) {
+	if (!alone && likely(!wheel->closed)) {
 		tw_ids_lock(ids);
 		if (unlikely(ids->waiters))
 			release_waiters(wheel, call);
 	}
-	return true;
 }
 
 /* Go on while @call has a record. Return: @calls, and how many more it made. */
@@ -138,9 +132,10 @@ static noinline int call_for_missed(struct twheel *wheel, struct tw_call *call, 
 		    !tw_claim(wheel->words, &record, false))
 			break;
 		calls++;
-		if (!call_back(wheel, tw_ids_of(wheel), call, &record, context, false))
-			break;
+		call->missed.count = 0;
+		call_back(wheel, tw_ids_of(wheel), call, &record, context, false);
 	}
+	call->missed.count = 0;
 	return calls;
 }
 
@@ -165,19 +160,10 @@ static noinline int call_with_care(struct twheel *wheel, struct tw_call *call,
 	return call_for_missed(wheel, call, context, 0);
 }
 
-/* A record with the objects' tag may yet be for a raw id. Return: how many calls it made. */
-static noinline int call_handler(struct twheel *wheel, const struct twheel_expiry *record,
-				 twheel_handler *handler, void *context)
+static void list(struct tw_ids *ids, struct tw_call *call)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
-
-	if (!tw_claim(wheel->words, record, wheel->alone))
-		return 0;
-	tw_ids_unlock(ids);
-	handler(context, record);
-	if (!wheel->closed)
-		tw_ids_lock(ids);
-	return 1;
+	call->next = ids->calls;
+	ids->calls = call;
 }
 
 static void unlist(struct tw_ids *ids, const struct tw_call *call)
@@ -187,6 +173,36 @@ static void unlist(struct tw_ids *ids, const struct tw_call *call)
 	while (*link != call)
 		link = &(*link)->next;
 	*link = call->next;
+}
+
+/* For a raw id, which may have the objects' tag. Return: how many calls it made. */
+static noinline int call_handler(struct twheel *wheel, struct tw_call *call,
+				 const struct twheel_expiry *record, twheel_handler *handler,
+				 void *context)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+
+	if (!tw_claim(wheel->words, record, wheel->alone))
+		return 0;
+	/* A handler need not return. */
+	unlist(ids, call);
+	tw_ids_unlock(ids);
+	handler(context, record);
+	if (!wheel->closed) {
+		tw_ids_lock(ids);
+		list(ids, call);
+	}
+	return 1;
+}
+
+/* The objects are scattered, so have their cache misses overlap. */
+static __always_inline void fetch_objects(const struct tw_ids *ids,
+					  const struct twheel_expiry *record,
+					  const struct twheel_expiry *end)
+{
+	for (; record < end; record++)
+		if (likely(TWHEEL_ID_INDEX(record->id) < ids->size))
+			__builtin_prefetch((void *)ids->owners[TWHEEL_ID_INDEX(record->id)], 1);
 }
 
 static __always_inline int deliver_all(struct twheel *wheel, const struct twheel_expiry *record,
@@ -199,34 +215,28 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 	int calls = 0;
 
 	tw_ids_lock(ids);
+	fetch_objects(ids, record, end);
+	/* One call serves the whole batch, and has a timer only while that is being called. */
+	list(ids, &call);
 	for (; record < end && wheel->generation == generation; record++) {
 		struct tw_timer *timer = tw_ids_timer(ids, record->id);
 
 		if (unlikely(!timer)) {
-			calls += call_handler(wheel, record, handler, context);
-			if (wheel->closed)
-				return calls;
-			continue;
-		}
-		if (end - record > FETCH_AHEAD)
-			__builtin_prefetch(tw_ids_timer(ids, record[FETCH_AHEAD].id), 1);
-
-		call.next = ids->calls;
-		ids->calls = &call;
-		if (unlikely(call.next || ids->carries)) {
-			call.timer = NULL;
+			calls += call_handler(wheel, &call, record, handler, context);
+		} else if (unlikely(ids->calls->next || ids->carries)) {
 			calls += call_with_care(wheel, &call, timer, record, context);
-		} else if (tw_claim(wheel->words, record, alone)) {
+		} else if (tw_word_claim(timer->word, record->token, alone)) {
 			call.timer = timer;
-			if (call_back(wheel, ids, &call, record, context, alone) &&
-			    unlikely(call.missed.count) && wheel->generation == generation)
-				calls += call_for_missed(wheel, &call, context, 1) - 1;
+			call_back(wheel, ids, &call, record, context, alone);
 			calls++;
+			if (unlikely(call.missed.count) && wheel->generation == generation)
+				calls += call_for_missed(wheel, &call, context, 1) - 1;
 		}
-		if (unlikely(wheel->closed))
-			return calls;
-		unlist(ids, &call);
+		call.timer = NULL;
 	}
+	if (unlikely(wheel->closed))
+		return calls;
+	unlist(ids, &call);
 	tw_ids_unlock(ids);
 	return calls;
 }

@@ -70,8 +70,42 @@ static int grow(struct tw_ids *ids, u32 index)
 	return 0;
 }
 
-bool tw_ids_in_use(const struct tw_ids *ids, u32 index)
+/* A run lies within one word of the bitmap, and never starts it. */
+static u64 run_bits(const struct tw_ids *ids)
 {
+	return (BIT_ULL(ids->run_end - ids->run_next) - 1) << ids->run_next % WORD_BITS;
+}
+
+static void mark_in_use(struct tw_ids *ids, u32 index)
+{
+	for (u32 level = 0; level < TW_ID_LEVELS; level++, index /= WORD_BITS) {
+		u64 *word = &ids->full[level][index / WORD_BITS];
+
+		*word |= BIT_ULL(index % WORD_BITS);
+		if (*word != U64_MAX)
+			break;
+	}
+}
+
+/* Make the bitmap true again. Each index was put at hand once, which pays for this. */
+static void release_at_hand(struct tw_ids *ids)
+{
+	while (ids->spares != TW_NO_SPARE) {
+		u32 index = ids->spares / 2;
+
+		ids->spares = ids->owners[index];
+		tw_ids_release(ids, index);
+	}
+	if (ids->run_next != ids->run_end) {
+		ids->full[0][ids->run_next / WORD_BITS] &= ~run_bits(ids);
+		tw_ids_release(ids, ids->run_next);
+		ids->run_next = ids->run_end;
+	}
+}
+
+bool tw_ids_in_use(struct tw_ids *ids, u32 index)
+{
+	release_at_hand(ids);
 	return index < ids->size && (ids->full[0][index / WORD_BITS] & BIT_ULL(index % WORD_BITS));
 }
 
@@ -84,18 +118,11 @@ static u32 lowest_free(const struct tw_ids *ids)
 	return index;
 }
 
-static void release_spares(struct tw_ids *ids)
-{
-	while (tw_ids_has_spare(ids))
-		tw_ids_release(ids, tw_ids_take_spare(ids));
-}
-
 int tw_ids_take(struct twheel *wheel, u32 index)
 {
 	struct tw_ids *ids = tw_ids_of(wheel);
 	int ret;
 
-	release_spares(ids);
 	if (tw_ids_in_use(ids, index))
 		return -EEXIST;
 	/* Now, so that starting the timer cannot fail later. */
@@ -104,14 +131,7 @@ int tw_ids_take(struct twheel *wheel, u32 index)
 		ret = grow(ids, index);
 	if (ret)
 		return ret;
-
-	for (u32 level = 0, bit = index; level < TW_ID_LEVELS; level++, bit /= WORD_BITS) {
-		u64 *word = &ids->full[level][bit / WORD_BITS];
-
-		*word |= BIT_ULL(bit % WORD_BITS);
-		if (*word != U64_MAX)
-			break;
-	}
+	mark_in_use(ids, index);
 	return (int)index;
 }
 
@@ -119,7 +139,7 @@ int tw_ids_take_lowest(struct twheel *wheel)
 {
 	struct tw_ids *ids = tw_ids_of(wheel);
 
-	release_spares(ids);
+	release_at_hand(ids);
 	for (;;) {
 		u32 index = lowest_free(ids);
 		int ret = index < wheel->engine.limit ? tw_ids_take(wheel, index) : -ENOSPC;
@@ -133,6 +153,28 @@ int tw_ids_take_lowest(struct twheel *wheel)
 		/* A timer from before an exec, perhaps. Its id counts as handed out. */
 		ids->tags[index] = tw_word_tag(word);
 	}
+}
+
+/* The lowest, and put the free ones that follow it at hand. */
+int tw_ids_take_with_run(struct twheel *wheel)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+	int index = tw_ids_take_lowest(wheel);
+	u64 *word, above;
+	u32 end;
+
+	if (index < 0)
+		return index;
+	word = &ids->full[0][index / WORD_BITS];
+	above = *word >> index % WORD_BITS >> 1;
+	end = above ? index + 1 + __ffs64(above) : round_up(index + 1, WORD_BITS);
+	ids->run_next = index + 1;
+	ids->run_end = min(end, READ_ONCE(wheel->capacity));
+	if (ids->run_next != ids->run_end) {
+		*word |= run_bits(ids);
+		mark_in_use(ids, index);
+	}
+	return index;
 }
 
 void tw_ids_release(struct tw_ids *ids, u32 index)

@@ -33,6 +33,8 @@ struct tw_ids {
 	uintptr_t *owners;
 	/* The link to the newest. */
 	uintptr_t spares;
+	/* With no spare, objects take from this run, which the bitmap also has as in use. */
+	u32 run_next, run_end;
 
 	/* These are callback.c's. Only threads that meet on one timer lengthen them. */
 	struct tw_call *calls;
@@ -64,10 +66,11 @@ static inline void tw_ids_unlock(struct tw_ids *ids)
 		pthread_mutex_unlock(&ids->lock);
 }
 
-/* The rest are called under the lock. The first two return an index or an error. */
+/* The rest are called under the lock. The first three return an index or an error. */
+int tw_ids_take_with_run(struct twheel *wheel);
 int tw_ids_take_lowest(struct twheel *wheel);
 int tw_ids_take(struct twheel *wheel, u32 index);
-bool tw_ids_in_use(const struct tw_ids *ids, u32 index);
+bool tw_ids_in_use(struct tw_ids *ids, u32 index);
 void tw_ids_release(struct tw_ids *ids, u32 index);
 
 /* @index is below the size. */
@@ -89,18 +92,24 @@ static inline void tw_ids_add_spare(struct tw_ids *ids, size_t index)
 	ids->spares = 2 * index + 1;
 }
 
-static inline bool tw_ids_has_spare(const struct tw_ids *ids)
+/*
+ * An index for an object, with no search, unless there is none at hand or somebody
+ * has put a timer there. The caller then sets its owner.
+ */
+static __always_inline bool tw_ids_take_at_hand(struct tw_ids *ids, const u64 *words, size_t *index)
 {
-	return ids->spares != TW_NO_SPARE;
-}
+	bool spare = ids->spares != TW_NO_SPARE;
 
-/* The caller then sets its owner. */
-static inline size_t tw_ids_take_spare(struct tw_ids *ids)
-{
-	size_t index = ids->spares / 2;
-
-	ids->spares = ids->owners[index];
-	return index;
+	if (unlikely(!spare && ids->run_next == ids->run_end))
+		return false;
+	*index = spare ? ids->spares / 2 : ids->run_next;
+	if (unlikely(tw_word_state(READ_ONCE(words[*index])) != TWHEEL_IDLE))
+		return false;
+	if (spare)
+		ids->spares = ids->owners[*index];
+	else
+		ids->run_next++;
+	return true;
 }
 
 #endif /* TW_IDS_H */

@@ -28,15 +28,14 @@ static __always_inline void fill_in(struct twheel *wheel, struct tw_ids *ids,
 				    struct tw_timer *timer, twheel_callback *callback, size_t index,
 				    bool alone)
 {
-	*timer = (struct tw_timer){
-		.wheel = wheel,
-		.callback = callback,
-		.word = &wheel->words[index],
-		.index = (u32)index,
-		.filed_word = tw_word_filed(0, TWHEEL_ID(0, TWHEEL_TIMER_TAG),
-					    TWHEEL_PRIORITY_NORMAL),
-		.alone = alone,
-	};
+	timer->wheel = wheel;
+	timer->callback = callback;
+	timer->word = &wheel->words[index];
+	timer->index = (u32)index;
+	timer->filed_word = tw_word_filed(0, TWHEEL_ID(0, TWHEEL_TIMER_TAG),
+					  TWHEEL_PRIORITY_NORMAL);
+	timer->called = false;
+	timer->alone = alone;
 	ids->owners[index] = (uintptr_t)timer;
 }
 
@@ -52,12 +51,8 @@ static noinline int bind_timer(struct twheel *wheel, struct tw_timer *timer,
 	ids = tw_registry_lock(wheel);
 	if (!ids)
 		return -ENOMEM;
-	if (id != ANY_INDEX)
-		index = tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
-	else if (tw_ids_has_spare(ids))
-		index = (int)tw_ids_take_spare(ids);
-	else
-		index = tw_ids_take_lowest(wheel);
+	index = id == ANY_INDEX ? tw_ids_take_with_run(wheel) :
+				  tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
 	if (index >= 0) {
 		fill_in(wheel, ids, timer, callback, index, wheel->alone);
 		/* A word that is only stopped has the priority of whoever had the index before. */
@@ -68,15 +63,42 @@ static noinline int bind_timer(struct twheel *wheel, struct tw_timer *timer,
 	return index < 0 ? index : 0;
 }
 
+/* Return: false, with nothing done, if that needs a search. */
+static __always_inline bool bind_at_hand(struct twheel *wheel, struct tw_ids *ids,
+					 struct tw_timer *timer, twheel_callback *callback,
+					 bool alone)
+{
+	size_t index;
+
+	if (!tw_ids_take_at_hand(ids, wheel->words, &index))
+		return false;
+	fill_in(wheel, ids, timer, callback, index, alone);
+	return true;
+}
+
+static noinline int init_shared(struct twheel *wheel, struct tw_timer *timer,
+				twheel_callback *callback, struct tw_ids *ids)
+{
+	bool bound;
+
+	tw_ids_lock(ids);
+	bound = bind_at_hand(wheel, ids, timer, callback, false);
+	tw_ids_unlock(ids);
+	return bound ? 0 : bind_timer(wheel, timer, callback, ANY_INDEX);
+}
+
 int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback)
 {
 	struct tw_ids *ids = tw_ids_of(wheel);
 
-	if (!wheel->alone || unlikely(!ids || !callback || !tw_ids_has_spare(ids)))
-		return bind_timer(wheel, inside(timer), callback, ANY_INDEX);
-	tw_handle_check_thread(wheel);
-	fill_in(wheel, ids, inside(timer), callback, tw_ids_take_spare(ids), true);
-	return 0;
+	if (likely(ids && callback)) {
+		if (!wheel->alone)
+			return init_shared(wheel, inside(timer), callback, ids);
+		tw_handle_check_thread(wheel);
+		if (bind_at_hand(wheel, ids, inside(timer), callback, true))
+			return 0;
+	}
+	return bind_timer(wheel, inside(timer), callback, ANY_INDEX);
 }
 
 int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback,

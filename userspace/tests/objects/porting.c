@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Objects as real loops use them: made and destroyed at a high rate, walked, and forked. */
+#include <string.h>
 #include <sys/wait.h>
 
 #include "fixture.h"
@@ -79,6 +80,42 @@ static void raw_ids_get_the_lowest_of_the_destroyed_objects_indexes(void **state
 	assert_int_equal(TWHEEL_ID_INDEX(id), 0);
 }
 
+static void objects_pass_over_raw_timers_and_ids_in_any_mix(void **state)
+{
+	bool used[8 * PROBES] = { false };
+	uint64_t seed = 3, id;
+
+	memset(probes, 0, sizeof(probes));
+	for (int step = 0; step < 10 * PROBES; step++) {
+		struct probe **probe = &probes[random_below(&seed, PROBES)];
+		uint32_t dice = random_below(&seed, 16), lowest = 0;
+
+		while (used[lowest])
+			lowest++;
+		if (dice == 0) {
+			assert_int_equal(twheel_id_alloc(wheel, &id), 0);
+			assert_int_equal(TWHEEL_ID_INDEX(id), lowest);
+			used[lowest] = true;
+		} else if (dice == 1) {
+			assert_int_equal(twheel_insert(wheel, lowest, TWHEEL_NEVER), 0);
+			used[lowest] = true;
+		} else if (*probe) {
+			used[TWHEEL_ID_INDEX(twheel_timer_id(&(*probe)->timer))] = false;
+			free_probe(*probe);
+			*probe = NULL;
+		} else {
+			*probe = new_probe(NULL);
+			id = TWHEEL_ID_INDEX(twheel_timer_id(&(*probe)->timer));
+			assert_in_range(id, 0, COUNT_OF(used) - 1);
+			assert_false(used[id]);
+			used[id] = true;
+		}
+	}
+	for (int i = 0; i < PROBES; i++)
+		if (probes[i])
+			free_probe(probes[i]);
+}
+
 static void close_and_free(struct probe *probe)
 {
 	twheel_close(wheel);
@@ -151,6 +188,7 @@ int run_porting_tests(void)
 		TEST(a_walk_meets_each_object_once_and_may_destroy_it),
 		TEST(a_new_object_takes_nothing_from_the_one_whose_index_it_has),
 		TEST(raw_ids_get_the_lowest_of_the_destroyed_objects_indexes),
+		TEST(objects_pass_over_raw_timers_and_ids_in_any_mix),
 		TEST(a_callback_that_closes_the_wheel_is_the_last),
 		TEST(so_is_a_handler_among_callbacks),
 		TEST(a_forked_child_has_its_own_objects_called),
