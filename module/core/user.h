@@ -53,7 +53,7 @@ static inline u32 round_up(u32 value, u32 step)
 #define check_sub_overflow(a, b, difference) __builtin_sub_overflow(a, b, difference)
 #define check_mul_overflow(a, b, product)    __builtin_mul_overflow(a, b, product)
 
-#define __fls(bits)	((unsigned long)(u32)__builtin_clzll(bits) ^ 63)
+#define __fls(bits)	((u32)__builtin_clzll(bits) ^ 63)
 #define __ffs64(bits)	((u32)__builtin_ctzll(bits))
 #define hweight64(bits) ((u32)__builtin_popcountll(bits))
 

@@ -8,8 +8,10 @@ LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
 CORE_SOURCES := $(wildcard module/core/*.c)
 LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c) $(CORE_SOURCES))
 
-# The core is written for the kernel's rules of aliasing.
-$(LIB_OBJECTS): LOCAL_CFLAGS += -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-aliasing
+# The core is written for the kernel's rules of aliasing. Its links are pairs of
+# 32-bit stores, which cost more as vectors.
+$(LIB_OBJECTS): LOCAL_CFLAGS += -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-aliasing \
+	-fno-tree-slp-vectorize
 
 $(LIB_STATIC): $(LIB_OBJECTS)
 	$(call announce,AR)

@@ -25,12 +25,12 @@ void tw_callback_close(struct tw_ids *ids);
 int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer);
 void tw_callback_drop_carry(struct tw_ids *ids, const struct tw_timer *timer);
 
-static inline struct tw_call *tw_callback_running(const struct tw_ids *ids,
-						  const struct tw_timer *timer)
+static __always_inline struct tw_call *tw_callback_running(const struct tw_ids *ids,
+							   const struct tw_timer *timer)
 {
 	struct tw_call *call = ids->calls;
 
-	while (call && call->timer != timer)
+	while (unlikely(call) && call->timer != timer)
 		call = call->next;
 	return call;
 }

@@ -81,9 +81,9 @@ static noinline int init_shared(struct twheel *wheel, struct tw_timer *timer,
 {
 	bool bound;
 
-	tw_ids_lock(ids);
+	pthread_mutex_lock(&ids->lock);
 	bound = bind_at_hand(wheel, ids, timer, callback, false);
-	tw_ids_unlock(ids);
+	pthread_mutex_unlock(&ids->lock);
 	return bound ? 0 : bind_timer(wheel, timer, callback, ANY_INDEX);
 }
 
@@ -183,7 +183,9 @@ static __always_inline int stop(struct twheel *wheel, struct tw_timer *timer, bo
 
 	if (alone)
 		return tw_mapped_clear_alone(wheel, timer->word, id);
-	return tw_mapped_clear(timer->word, id, wheel->kept, false);
+	if (!wheel->kept)
+		return tw_mapped_clear(timer->word, id, 0, false);
+	return tw_mapped_clear(timer->word, id, TW_KEEP_PLACE, false);
 }
 
 int twheel_timer_stop(struct twheel_timer *timer)
@@ -238,11 +240,10 @@ int twheel_timer_stop_wait(struct twheel_timer *timer)
 	return ret;
 }
 
-/* @timer has been stopped, and only this thread can be in its callback. */
-static __always_inline void unbind_timer(struct tw_ids *ids, struct tw_timer *timer)
+/* @timer has been stopped. If it is being called, @call is that, and this thread's. */
+static __always_inline void unbind_timer(struct tw_ids *ids, struct tw_timer *timer,
+					 struct tw_call *call)
 {
-	struct tw_call *call = tw_callback_running(ids, timer);
-
 	if (call)
 		call->timer = NULL;
 	tw_ids_add_spare(ids, timer->index);
@@ -250,30 +251,42 @@ static __always_inline void unbind_timer(struct tw_ids *ids, struct tw_timer *ti
 	smp_store_release(&timer->wheel, NULL);
 }
 
-/* Sets *@never_called only if it is this call that destroys the timer. */
-static noinline int destroy(struct twheel_timer *object, bool *never_called)
+/* Drops the lock. Sets *@never_called only if it is this call that destroys the timer. */
+static noinline int destroy_locked(struct twheel *wheel, struct tw_timer *timer, bool *never_called)
+{
+	struct tw_ids *ids = tw_ids_of(wheel);
+	u32 index = timer->index;
+	int ret = tw_callback_quiesce(wheel, timer);
+
+	if (ret >= 0 && tw_ids_timer_at(ids, index) == timer) {
+		if (never_called)
+			*never_called = !timer->called;
+		tw_callback_drop_carry(ids, timer);
+		if (timer->alone)
+			timer->alone = false;
+		unbind_timer(ids, timer, tw_callback_running(ids, timer));
+	}
+	tw_ids_unlock(ids);
+	return ret;
+}
+
+/* There is nearly never anyone to wait for. */
+static noinline int destroy_shared(struct twheel_timer *object)
 {
 	struct twheel *wheel = lock_timer(object);
 	struct tw_timer *timer = inside(object);
+	struct tw_call *call;
 	struct tw_ids *ids;
-	u32 index;
 	int ret;
 
 	if (!wheel)
 		return 0;
 	ids = tw_ids_of(wheel);
-	index = timer->index;
-	ret = tw_callback_running(ids, timer) ? tw_callback_quiesce(wheel, timer) :
-						stop(wheel, timer, false);
-	if (ret >= 0 && tw_ids_timer_at(ids, index) == timer) {
-		if (never_called)
-			*never_called = !timer->called;
-		if (unlikely(ids->carries))
-			tw_callback_drop_carry(ids, timer);
-		if (timer->alone)
-			timer->alone = false;
-		unbind_timer(ids, timer);
-	}
+	call = tw_callback_running(ids, timer);
+	if (unlikely(ids->carries || (call && !pthread_equal(call->thread, pthread_self()))))
+		return destroy_locked(wheel, timer, NULL);
+	ret = stop(wheel, timer, false);
+	unbind_timer(ids, timer, call);
 	tw_ids_unlock(ids);
 	return ret;
 }
@@ -285,13 +298,13 @@ int twheel_timer_destroy(struct twheel_timer *timer)
 	struct tw_ids *ids;
 
 	if (!inner->alone)
-		return destroy(timer, NULL);
+		return destroy_shared(timer);
 	wheel = inner->wheel;
 	ids = tw_ids_of(wheel);
 	if (unlikely(ids->carries))
-		return destroy(timer, NULL);
+		return destroy_locked(wheel, inner, NULL);
 	inner->alone = false;
-	unbind_timer(ids, inner);
+	unbind_timer(ids, inner, tw_callback_running(ids, inner));
 	return stop(wheel, inner, true);
 }
 
@@ -325,7 +338,8 @@ int twheel_timeout_end(struct twheel_timer *timer)
 {
 	/* Not whether it was stopped: after twheel_cancel_all() nobody would win. */
 	bool never_called = false;
-	int ret = destroy(timer, &never_called);
+	struct twheel *wheel = lock_timer(timer);
+	int ret = wheel ? destroy_locked(wheel, inside(timer), &never_called) : 0;
 
 	return ret < 0 ? ret : never_called;
 }
