@@ -4,7 +4,7 @@ BENCH := $(BUILD)/bin/twheel-bench
 
 # A peer is built if its library is there. libev has no pkg-config file. It also
 # exports some of libevent's symbols, and so must be linked after libevent.
-installed = $(shell pkg-config --exists $(1) && echo $(2))
+installed = $(shell pkg-config --exists $(1) 2>/dev/null && echo $(2))
 BENCH_OPTIONAL := io_uring libuv libevent libev
 BENCH_FOUND := $(call installed,liburing,io_uring) $(call installed,libuv,libuv) \
 	$(call installed,libevent_core,libevent) \
