@@ -97,13 +97,35 @@ inline place(index, past_tick)
 	put_off = false
 }
 
-/* tw_table_file() */
+/* tw_table_let_go() and tw_word_let_go(), for a "word" that is not armed. */
+inline let_go(index)
+{
+	if
+#ifndef MUTANT_MODULE_NEVER_LETS_GO
+	:: STOPPED(word) ->
+		give_way();
+		may_forget = words[index] == word;
+		words[index] = (may_forget -> 0 : words[index])
+#endif
+	:: else -> may_forget = true
+	fi
+}
+
+/* tw_table_file(). If it cannot let go, it files the timer by the stopped word. */
 inline file(index, past_tick)
 {
 	load_word(index, word);
 	if
 	:: STATE(word) == ARMED -> place(index, past_tick)
-	:: else -> remove(index)
+	:: else ->
+		let_go(index);
+#ifdef MUTANT_FILE_WITHOUT_REFILING
+		may_forget = true;
+#endif
+		if
+		:: may_forget -> may_forget = false; remove(index)
+		:: else -> place(index, past_tick)
+		fi
 	fi
 }
 
@@ -150,7 +172,16 @@ inline lower(index)
 {
 	load_word(index, word);
 	if
-	:: STATE(word) != ARMED -> remove(index)
+	:: STATE(word) != ARMED ->
+		remove(index);
+		let_go(index);
+#ifdef MUTANT_CASCADE_WITHOUT_REFILING
+		may_forget = true;
+#endif
+		if
+		:: may_forget -> may_forget = false
+		:: else -> file(index, 0)
+		fi
 	:: else ->
 		if
 		:: PRIORITY(word) == lane_of[index] && (TIME(word) & ~1) == slot[index] ->
@@ -206,7 +237,15 @@ inline settle(class)
 #ifdef MUTANT_CANCELLED_TIMER_STAYS
 			:: STATE(word) != ARMED
 #else
-			:: STATE(word) != ARMED -> remove(front)
+			:: STATE(word) != ARMED ->
+				let_go(front);
+#ifdef MUTANT_SETTLE_WITHOUT_SECOND_LOOK
+				may_forget = true;
+#endif
+				if
+				:: may_forget -> may_forget = false; remove(front)
+				:: else
+				fi
 #endif
 			:: else -> file(front, 0)
 			fi
@@ -294,7 +333,17 @@ inline pass(after_read)
 	fi;
 	needs_pass = false;
 	wake = (outcome == READY -> 0 : MAX(alarm, now + 1));
+#if defined(NEXT_TIME) && !defined(MUTANT_NEXT_AFTER_WAKE)
+#ifdef MUTANT_NEXT_IGNORES_RECORDS
+	store(NEXT, alarm);
+#else
+	store(NEXT, alarm * (wake != 0));
+#endif
+#endif
 	store(WAKE, wake);
+#ifdef MUTANT_NEXT_AFTER_WAKE
+	store(NEXT, alarm * (wake != 0));
+#endif
 #ifndef MUTANT_PASS_WITHOUT_READY
 	ready = !wake;
 #endif
@@ -434,7 +483,8 @@ inline redeliver(index)
 		:: else
 		fi
 #ifndef MUTANT_REDELIVER_ONLY_RECORDS
-	:: STATE(word) == ARMED && (UNFILED(word) || slot[index] == NEVER) -> file(index, now)
+	:: word && STATE(word) != FIRED && (UNFILED(word) || slot[index] == NEVER) ->
+		file(index, now)
 #endif
 	:: else
 	fi
@@ -459,7 +509,7 @@ proctype kernel()
 	byte caller, subject, argument;
 	byte word, entry, drained, past, spent;
 	byte lane, state, outcome, front, first, first_word;
-	bool answer, signal, put_off;
+	bool answer, signal, put_off, may_forget;
 
 end:	do
 	:: atomic {

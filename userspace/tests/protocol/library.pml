@@ -1,6 +1,25 @@
 /* SPDX-License-Identifier: MIT */
 /* The threads: libtwheel, and the parts of a system call that are outside the lock. */
 
+/* With one thread, the producers and dispatchers are its calls, which cannot overlap. */
+#if defined(ONE_THREAD) && !defined(MUTANT_SECOND_THREAD)
+bool in_call;
+#define MAY_CALL     (!in_call)
+#define begin_call() in_call = true
+#define end_call()   in_call = false
+#else
+#define MAY_CALL     true
+#define begin_call() skip
+#define end_call()   skip
+#endif
+
+/* A plain store is a step apart from the load that it was decided on. */
+#ifdef ONE_THREAD
+#define before_store() give_way()
+#else
+#define before_store() skip
+#endif
+
 inline hold_lock(job, subject, argument)
 {
 	give_way();
@@ -95,6 +114,27 @@ inline announce()
 #define SAME_ROUTE(old, word) (ROUTE(old) == ROUTE(word | FILED))
 #endif
 
+/* tw_word_follows(), with TW_WORD_ROUTE and with TW_WORD_PLACE. */
+#define FOLLOWS(old, word)	 (SAME_ROUTE(old, word) && TIME(old) <= TIME(word))
+#define FOLLOWS_PLACE(old, word) (FOLLOWS(old, word) || STOPPED(old) && FOLLOWS(old | ARMED, word))
+
+inline move()
+{
+	begin_arming(timer, TIME(new_word), STATE(old) != IDLE, ME);
+#ifdef NEXT_TIME
+	moved[timer] = true;
+#endif
+	words[timer] = new_word | FILED
+}
+
+inline arm()
+{
+	begin_arming(timer, TIME(new_word), STATE(old) != IDLE, ME);
+	words[timer] = new_word;
+	old = 0;
+	announce()
+}
+
 /*
  * tw_mapped_store() and store_again(): tw_word_move(), or else tw_word_arm(). A
  * failed exchange changes nothing and is tried again, so the loop comes to the one
@@ -102,14 +142,31 @@ inline announce()
  */
 inline replace()
 {
-	begin_arming(timer, TIME(new_word), STATE(old) != IDLE, ME);
 	if
-	:: SAME_ROUTE(old, new_word) && TIME(old) <= TIME(new_word) ->
-		words[timer] = new_word | FILED
-	:: else ->
-		words[timer] = new_word;
-		old = 0;
-		announce()
+	:: FOLLOWS_PLACE(old, new_word) -> move()
+	:: else -> arm()
+	fi
+}
+
+/*
+ * tw_mapped_store_alone() on the device: tw_word_move_alone(), whose exchange for a
+ * stopped word has one attempt; or else tw_mapped_store_anew_alone().
+ */
+inline replace_alone()
+{
+	if
+	:: FOLLOWS_PLACE(old, new_word) ->
+		give_way();
+#ifdef MUTANT_START_BY_STORE
+		won = true
+#else
+		won = FOLLOWS(old, new_word) || words[timer] == old
+#endif
+	:: else
+	fi;
+	if
+	:: won -> won = false; move()
+	:: else -> old = 0; load_word(timer, old); give_way(); arm()
 	fi
 }
 
@@ -126,12 +183,23 @@ inline insert_if_idle()
 	fi
 }
 
-/* tw_mapped_clear() and tw_word_cancel(), whose loop also comes to one step. */
+#ifndef ANY_ORDER
+#define KEEPS_PLACE(word) false
+#else
+#define KEEPS_PLACE(word) ((word) & FILED)
+#endif
+
+/* tw_mapped_clear() and tw_word_cancel(), whose loop of exchanges also comes to one step. */
 inline mapped_cancel()
 {
 	load_word(timer, old);
-	end_arming(timer, STATE(old) != IDLE);
-	words[timer] = 0
+	if
+	:: STATE(old) == IDLE -> end_arming(timer, false)
+	:: else ->
+		before_store();
+		end_arming(timer, true);
+		words[timer] = (KEEPS_PLACE(old) -> old & ~3 : 0)
+	fi
 }
 
 /* tw_handle_make_room(), for a producer that believes the published capacity. */
@@ -159,14 +227,19 @@ proctype producer(byte calls; bool uses_ioctls)
 
 end:	do
 	:: atomic {
-		calls -> calls--;
+		calls && MAY_CALL -> calls--;
+		begin_call();
 		turn_unused = true;
 		select (timer : 0 .. TIMERS - 1);
 #ifdef GROWTH
 		cover();
 #endif
 		if
+#ifdef ONE_THREAD
+		:: choose_word(); load_word(timer, old); replace_alone()
+#else
 		:: choose_word(); load_word(timer, old); replace()
+#endif
 		:: mapped_cancel()
 #ifdef CONDITIONS
 		:: choose_word(); insert_if_idle()
@@ -177,6 +250,7 @@ end:	do
 #endif
 		fi;
 		finish_arming(timer);
+		end_call();
 		timer = 0;
 		old = 0;
 		new_word = 0
@@ -225,6 +299,7 @@ inline claim(index, claimed)
 #else
 	:: words[index] == claimed ->
 #endif
+		before_store();
 		words[index] = 0;
 		check(one_end, promised[index] == TIME(claimed));
 		check(never_early, promised[index] <= now);
@@ -267,6 +342,18 @@ inline take_over()
 	i = 0
 }
 
+/* A handler, or the loop after the read, may change timers before the next claim. */
+inline let_handler_call()
+{
+#ifdef ONE_THREAD
+	end_call();
+	give_way();
+	MAY_CALL -> begin_call()
+#else
+	skip
+#endif
+}
+
 /* An event loop around twheel_dispatch(). */
 proctype dispatcher(byte self)
 {
@@ -275,7 +362,8 @@ proctype dispatcher(byte self)
 
 end:	do
 	:: atomic {
-		signalled -> signalled = false;
+		signalled && MAY_CALL -> signalled = false;
+		begin_call();
 		turn_unused = true;
 		awake++;
 		running++;
@@ -296,13 +384,14 @@ poll:		hold_lock(PASS, 0, 0);
 		running--;
 
 		do
-		:: i < mine.fired -> claim(mine.timer[i], mine.token[i]); i++
+		:: i < mine.fired -> let_handler_call(); claim(mine.timer[i], mine.token[i]); i++
 		:: i == mine.fired -> break
 #ifdef DEATH
 		:: !died -> running++; take_over(); goto poll
 #endif
 		od;
 		forget_records();
+		end_call();
 		awake--
 	}
 	od

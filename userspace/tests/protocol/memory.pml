@@ -38,7 +38,12 @@ inline give_way()
 #define HEAD		1
 #define TAIL		2
 #define ENTRY(position) (3 + (position) % QUEUE_SIZE)
-#define CELLS		(3 + QUEUE_SIZE)
+#ifdef NEXT_TIME
+#define NEXT  (3 + QUEUE_SIZE)
+#define CELLS (4 + QUEUE_SIZE)
+#else
+#define CELLS (3 + QUEUE_SIZE)
+#endif
 
 byte map[CELLS];
 bool ready;

@@ -13,6 +13,10 @@
  *                  may stop for good at any step.
  *   ready_in_time  The same for a busy loop, which sees no signal and may outrank
  *                  the work item: "ready" is set, or the hrtimer is.
+ *   next_in_time   Once an insert has returned, the map's next_ns is past, or no later
+ *                  than its deadline. While another thread is in a read, or in any
+ *                  system call or pass if the insert was a silent move, it may lag.
+ *                  A wheel's one thread never sees that.
  *   all_claimed    No record stays unclaimed while all dispatchers sleep.
  *   never_early    A handler runs no sooner than the deadline last asked for.
  *   one_end        An arming ends once, by its handler, a cancel or an insert,
@@ -22,7 +26,7 @@
  *
  * What is left out:
  *
- *   - Size. The suite has at most two timers, three calls, five ticks, two lanes,
+ *   - Size. The suite has at most two timers, four calls, five ticks, two lanes,
  *     two levels and two queue entries. A tick is one unit of a word's time.
  *   - Most combinations of features: the suite takes one or two at a time.
  *   - The lists, idle_until, the order of delivery and the fair share. The wheel is
@@ -34,7 +38,9 @@
  *   - The hrtimer's rests, and its races with its own callback.
  *   - Loads that pass loads. WEAK_MEMORY delays and reorders stores to the queue,
  *     head, tail and wake; "ready" and the words are always sequentially consistent.
- *   - The process engine's own locking and timerfd.
+ *     NEXT_TIME is not checked with it.
+ *   - The process engine's own locking and timerfd, and its short cuts for one
+ *     thread, beside which nothing runs.
  *
  * Lint checks that each C function named here exists. That the two agree is for
  * their reader to see: change them together.
@@ -75,6 +81,7 @@
 /*
  * Features:
  *
+ *   ANY_ORDER     TWHEEL_SETUP_ANY_ORDER: a cancel keeps a filed timer's place
  *   BACKLOG       the run starts with the hrtimer set, and stale entries queued
  *   BUDGET=n      a pass or a note looks at no more than n timers
  *   CASCADES      a second level, whose slots span two ticks
@@ -85,7 +92,9 @@
  *   FAULT         one copy to a reader may stop short
  *   GROWTH        the table starts with no memory
  *   IOCTLS        the first producer may also insert and cancel by ioctl
+ *   NEXT_TIME     a pass publishes next_ns
  *   NO_LIVELOCK   also check that every run ends, as the calls do
+ *   ONE_THREAD    TWHEEL_SETUP_ONE_THREAD: plain stores, beside the interrupt alone
  *   WEAK_MEMORY   store buffers
  *
  * Each MUTANT_* breaks one rule, to show that the checks notice.
@@ -105,6 +114,7 @@
 #define TIME(word)	     ((word) >> 4)
 #define TOKEN(word)	     ((word) & ~7 | FIRED)
 #define UNFILED(word)	     (((word) & 7) == ARMED)
+#define STOPPED(word)	     (((word) & 7) == FILED)
 #define FREE(position)	     (128 | (position))
 
 #define MAX(a, b) ((a) > (b) -> (a) : (b))
@@ -115,7 +125,7 @@
 	if :: (condition) :: else -> property = false; assert(property) fi
 
 bool woken_in_time = true, ready_in_time = true, all_claimed = true;
-bool never_early = true, one_end = true, in_bounds = true;
+bool never_early = true, one_end = true, in_bounds = true, next_in_time = true;
 
 /*
  * What the checks know and the protocol does not: the deadline of the arming
@@ -123,6 +133,10 @@ bool never_early = true, one_end = true, in_bounds = true;
  */
 byte promised[TIMERS] = NEVER;
 byte unfinished[TIMERS];
+#ifdef NEXT_TIME
+/* That arming was a silent move. */
+bool moved[TIMERS];
+#endif
 /* Threads that are sure to go on: in a system call, or woken and yet to read. */
 byte running;
 byte awake;
@@ -131,6 +145,9 @@ inline end_arming(index, told)
 {
 	check(one_end, (told) == (promised[index] != NEVER));
 	promised[index] = NEVER;
+#ifdef NEXT_TIME
+	moved[index] = false;
+#endif
 	unfinished[index] = 0
 }
 
@@ -155,6 +172,15 @@ inline finish_arming(index)
 	(STATE(words[index]) == ARMED && !unfinished[index] && alarm > MAX(promised[index], now))
 #define UNCLAIMED(index) (STATE(words[index]) == FIRED)
 
+#ifdef ONE_THREAD
+#define MAY_LAG(index) (!MAY_CALL)
+#else
+#define MAY_LAG(index) (running && (awake || moved[index]))
+#endif
+#define NEXT_IS_LATE(index) \
+	(STATE(words[index]) == ARMED && !unfinished[index] && !MAY_LAG(index) && \
+	 map[NEXT] > MAX(promised[index], now))
+
 active proctype monitor()
 {
 end:	if
@@ -164,6 +190,9 @@ end:	if
 		    check(ready_in_time, false) }
 	:: d_step { AT_REST && !awake && (UNCLAIMED(0) || UNCLAIMED(TIMERS - 1));
 		    check(all_claimed, false) }
+#ifdef NEXT_TIME
+	:: d_step { NEXT_IS_LATE(0) || NEXT_IS_LATE(TIMERS - 1); check(next_in_time, false) }
+#endif
 	fi
 }
 
@@ -186,6 +215,9 @@ init
 		:: map[TAIL] < QUEUE_SIZE -> map[ENTRY(map[TAIL])] = 0; map[TAIL]++
 		:: break
 		od;
+#endif
+#ifdef NEXT_TIME
+		map[NEXT] = alarm;
 #endif
 		run kernel();
 		run producer(CALLS, true);

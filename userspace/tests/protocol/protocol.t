@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # The protocol's Spin model: each configuration must hold in every state, and
 # each broken rule must be caught in the configuration that it belongs to.
-# variants: queue memory wheel readers requests search
-# length(queue memory wheel readers requests): long
+# variants: queue memory wheel readers requests stopping thread search
+# length(queue memory wheel readers requests stopping thread): long
 # packages: spin
 # shellcheck disable=SC2317
 
@@ -105,6 +105,41 @@ requests() {
 
 	holds 'conditional inserts' COARSE_QUEUE CONDITIONS
 	caught REFUSAL_TRUSTS_UNFILED_WORD woken_in_time
+}
+
+stopping() {
+	holds 'any order' COARSE_QUEUE ANY_ORDER NEXT_TIME
+	caught FILE_WITHOUT_REFILING _in_time
+	caught SETTLE_WITHOUT_SECOND_LOOK _in_time
+	caught MODULE_NEVER_LETS_GO _in_time
+
+	holds 'any order, with cascades' COARSE_QUEUE ANY_ORDER CASCADES FIRST_TICK=2 LAST_TICK=4
+	caught CASCADE_WITHOUT_REFILING woken_in_time
+
+	holds 'any order, and both ways in' COARSE_QUEUE ANY_ORDER IOCTLS
+	holds 'any order, and a dispatcher that dies' COARSE_QUEUE ANY_ORDER DEATH
+	holds 'any order, with budgets' COARSE_QUEUE ANY_ORDER BUDGET=1 NO_LIVELOCK "${pair[@]}"
+}
+
+thread() {
+	local alone=(ONE_THREAD NEXT_TIME CALLS=4 RIVAL_CALLS=0)
+
+	holds 'the time to the next timer, with many threads' COARSE_QUEUE NEXT_TIME
+	caught NEXT_IGNORES_RECORDS next_in_time
+	caught NEXT_AFTER_WAKE next_in_time
+
+	holds 'one thread' "${alone[@]}"
+	holds 'one thread, with cascades' "${alone[@]}" COARSE_QUEUE CASCADES FIRST_TICK=2 LAST_TICK=4
+	holds 'one thread, and two timers in a read' ONE_THREAD COARSE_QUEUE ROOM=2 "${pair[@]}"
+	caught SECOND_THREAD woken_in_time
+
+	holds 'both flags' "${alone[@]}" ANY_ORDER
+	caught START_BY_STORE _in_time
+
+	holds 'both flags, with cascades' "${alone[@]}" ANY_ORDER COARSE_QUEUE CASCADES \
+		FIRST_TICK=2 LAST_TICK=4
+	holds 'both flags, with priorities and every way in' "${alone[@]}" ANY_ORDER COARSE_QUEUE \
+		LANES=2 IOCTLS CONDITIONS
 }
 
 search() {
