@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * What only the kernel's use of the core can reach: changes between the two
- * halves of a read, and single passes. A manual wheel lends its table.
+ * halves of a read or of letting go, and single passes. A manual wheel lends its table.
  */
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "core/delivery.h"
 #include "engine/process.h"
 #include "handle.h"
@@ -161,6 +165,64 @@ static void made_up_words_never_fire(void **state)
 	expect_only(2, 1);
 }
 
+/* Far enough into the table to share no page with the queue. */
+#define RACED 16384
+
+static int races;
+
+static void protect_raced_word(int protection)
+{
+	uintptr_t page = getpagesize();
+
+	mprotect((void *)((uintptr_t)&table->words[RACED] & -page), page, protection);
+}
+
+static void start_in_silence(int signal)
+{
+	protect_raced_word(PROT_READ | PROT_WRITE);
+	table->words[RACED] += tw_word(TWHEEL_ARMED, 2 * TICK / USEC, 0, 0);
+	races++;
+}
+
+/* The wheel's exchange faults, and the handler starts the timer again, two ticks later. */
+static void start_as_the_wheel_lets_go(uint64_t tick, bool by_kick)
+{
+	const struct sigaction action = { .sa_handler = start_in_silence,
+					  .sa_flags = SA_RESETHAND };
+
+	twheel_insert(wheel, RACED, tick * TICK);
+	expect_only(0, 0);
+	assert_true(tw_word_cancel(&table->words[RACED], table->words[RACED], TW_KEEP_PLACE,
+				   false));
+	assert_true(tw_word_stopped(table->words[RACED]));
+
+	races = 0;
+	sigaction(SIGSEGV, &action, NULL);
+	protect_raced_word(PROT_READ);
+	if (by_kick)
+		assert_int_equal(twheel_ioctl_kick(wheel, RACED), 0);
+	twheel_advance(wheel, (tick + 1) * TICK);
+	expect_only(0, 0);
+	assert_int_equal(races, 1);
+	twheel_advance(wheel, TICK);
+	expect_only(RACED, 1);
+}
+
+static void a_start_wins_as_the_due_queue_lets_go(void **state)
+{
+	start_as_the_wheel_lets_go(5, false);
+}
+
+static void a_start_wins_as_a_cascade_lets_go(void **state)
+{
+	start_as_the_wheel_lets_go(5000, false);
+}
+
+static void a_start_wins_as_a_kick_lets_go(void **state)
+{
+	start_as_the_wheel_lets_go(5, true);
+}
+
 #define wheel_test(test) cmocka_unit_test_setup_teardown(test, open_wheel, close_wheel)
 
 int main(void)
@@ -177,6 +239,9 @@ int main(void)
 		wheel_test(a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once),
 		wheel_test(a_past_deadline_announced_without_a_kick_queues_behind_the_due),
 		wheel_test(made_up_words_never_fire),
+		wheel_test(a_start_wins_as_the_due_queue_lets_go),
+		wheel_test(a_start_wins_as_a_cascade_lets_go),
+		wheel_test(a_start_wins_as_a_kick_lets_go),
 	};
 
 	return cmocka_run_group_tests(delivery, NULL, NULL);

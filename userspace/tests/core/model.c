@@ -140,6 +140,9 @@ static bool insert(struct model *model, struct model_timer *old,
 	/* A due timer moved later, but still into the past, may keep its place in the wheel. */
 	else if (mapped && old->state == TWHEEL_ARMED && old->time_us <= new.time_us)
 		new.place = ANYWHERE;
+	/* An insert that reuses a place counts as a move. */
+	else if (mapped && old->stopped && old->time_us <= new.time_us)
+		new.place = new.place == BY_TICK_AND_INSERTION ? BY_TICK : ANYWHERE;
 	*old = new;
 	return true;
 }
@@ -151,10 +154,12 @@ struct twheel_result model_apply(struct model *model, const struct twheel_reques
 	struct twheel_result result = describe(model, timer);
 	bool applied = timer->state != TWHEEL_IDLE && timer->request.id == request->id;
 
-	if (request->op == TWHEEL_OP_INSERT)
+	if (request->op == TWHEEL_OP_INSERT) {
 		applied = insert(model, timer, request, mapped);
-	else if (request->op == TWHEEL_OP_CANCEL && applied)
+	} else if (request->op == TWHEEL_OP_CANCEL && applied) {
+		timer->stopped = model->any_order && mapped && timer->state == TWHEEL_ARMED;
 		timer->state = TWHEEL_IDLE;
+	}
 	if (applied)
 		result.flags |= TWHEEL_RESULT_APPLIED;
 	if (applied && (result.flags & TWHEEL_RESULT_DUE))

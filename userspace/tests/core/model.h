@@ -28,6 +28,8 @@ struct model_timer {
 	enum place place;
 	/* If armed in the past, it may since have been sent to the back again. */
 	bool may_have_requeued;
+	/* Cancelled in a way that may have kept its place. */
+	bool stopped;
 };
 
 struct model {
@@ -35,6 +37,8 @@ struct model {
 	/* Bounds on the records that have passed each class while it waited. */
 	uint64_t passed_least[PRIORITIES], passed_most[PRIORITIES];
 	uint64_t fair_turns, late_turns;
+	/* TWHEEL_SETUP_ANY_ORDER. */
+	bool any_order;
 	struct model_timer timers[MODEL_TIMERS];
 };
 

@@ -12,6 +12,10 @@
 #define HELD	 64
 #define MAX_READ 300
 
+#define SEEDS 150
+/* Most of the code is the same, and the suite is a quick one. */
+#define SEEDS_WITH_FLAGS 30
+
 struct held_record {
 	struct twheel_expiry record;
 	struct model_timer timer;
@@ -27,7 +31,7 @@ struct run {
 	struct held_record held[HELD];
 };
 
-static uint64_t first_seed, seeds = 150, current_seed;
+static uint64_t first_seed, seeds, current_seed;
 
 static uint64_t below(struct run *run, uint64_t bound)
 {
@@ -272,11 +276,12 @@ static void step(struct run *run)
 		assert_true(twheel_due(run->wheel));
 }
 
-static void start(struct run *run)
+static void start(struct run *run, uint32_t flags)
 {
 	static const uint64_t ticks_us[] = { 10, 10, 37, 1000 };
-	struct twheel_options options = { .engine = TWHEEL_ENGINE_MANUAL };
+	struct twheel_options options = { .engine = TWHEEL_ENGINE_MANUAL, .flags = flags };
 
+	run->model.any_order = flags & TWHEEL_SETUP_ANY_ORDER;
 	run->model.tick_us = ticks_us[below(run, COUNT_OF(ticks_us))];
 	run->indexes = 1 + below(run, one_in(run, 2) ? 20 : MODEL_TIMERS);
 	run->priorities = one_in(run, 3) ? 1 : PRIORITIES;
@@ -290,13 +295,16 @@ static void start(struct run *run)
 
 static void random_operations_match_the_model(void **state)
 {
+	const uint32_t flags = (uintptr_t)*state;
+	const uint64_t count = seeds ? seeds : flags ? SEEDS_WITH_FLAGS : SEEDS;
 	static struct run run;
 	uint64_t records = 0, fair_turns = 0, late_turns = 0;
 
-	for (current_seed = first_seed; current_seed < first_seed + seeds; current_seed++) {
+	for (uint64_t seed = first_seed; seed < first_seed + count; seed++) {
+		current_seed = seed;
 		memset(&run, 0, sizeof(run));
 		run.seed = current_seed;
-		start(&run);
+		start(&run, flags);
 		for (int i = 0; i < STEPS; i++)
 			step(&run);
 		advance(&run, 4 * (run.model.tick_us * USEC << run.distance_bits));
@@ -314,19 +322,33 @@ static void random_operations_match_the_model(void **state)
 	assert_in_range(late_turns, 0, fair_turns / 100);
 }
 
+/* The next setting starts over, so a failure's seed has to be told now. */
+static int tell_seed(void **state)
+{
+	print_message("# flags %#x ended on seed %llu\n", (unsigned int)(uintptr_t)*state,
+		      (unsigned long long)current_seed);
+	return 0;
+}
+
+#define WITH_FLAGS(description, flags)                                                      \
+	{                                                                                   \
+		.name = "random operations match the model, with " description,             \
+		.test_func = random_operations_match_the_model, .teardown_func = tell_seed, \
+		.initial_state = (void *)(uintptr_t)(flags)                                 \
+	}
+
 int main(int argc, char **argv)
 {
 	static const struct CMUnitTest table[] = {
-		cmocka_unit_test(random_operations_match_the_model),
+		WITH_FLAGS("no flag", 0),
+		WITH_FLAGS("any order", TWHEEL_SETUP_ANY_ORDER),
+		WITH_FLAGS("one thread", TWHEEL_SETUP_ONE_THREAD),
+		WITH_FLAGS("both flags", BOTH_FLAGS),
 	};
-	int failed;
 
 	if (argc > 1)
 		first_seed = strtoull(argv[1], NULL, 0);
 	if (argc > 2)
 		seeds = strtoull(argv[2], NULL, 0);
-	failed = cmocka_run_group_tests(table, NULL, NULL);
-	if (failed)
-		print_message("# seed %llu\n", (unsigned long long)current_seed);
-	return failed;
+	return cmocka_run_group_tests(table, NULL, NULL);
 }
