@@ -203,10 +203,8 @@ void stale_wheels(void)
 
 static uint64_t arm_million(struct victim *victim, uint64_t delay_ns)
 {
-	uint64_t deadline_ns;
+	uint64_t deadline_ns = monotonic_ns() + delay_ns;
 
-	victim_open(victim, MSEC, MILLION);
-	deadline_ns = monotonic_ns() + delay_ns;
 	for (uint32_t index = 0; index < MILLION; index++)
 		if (twheel_insert(victim->wheel, index, deadline_ns))
 			fail_msg("insert %u", index);
@@ -218,9 +216,10 @@ void million_on_one_deadline(void)
 {
 	struct twheel_expiry *records = calloc(MILLION, RECORD_BYTES);
 	struct victim victim;
-	uint64_t deadline_ns = arm_million(&victim, counted ? 30 * SEC : SEC);
-	uint64_t sum = 0;
+	uint64_t deadline_ns, sum = 0;
 
+	victim_open(&victim, MSEC, MILLION);
+	deadline_ns = arm_million(&victim, counted ? 30 * SEC : SEC);
 	for (size_t count = 0; count < MILLION;) {
 		int ret;
 
@@ -241,12 +240,14 @@ void million_on_one_deadline(void)
 }
 
 /* With no reader to share the work, all of it falls to the hrtimer. */
-void million_cancelled(void)
+static void cancel_million(uint32_t flags)
 {
 	struct twheel_expiry records[2];
 	struct victim victim;
-	uint64_t deadline_ns = arm_million(&victim, 2 * SEC);
+	uint64_t deadline_ns;
 
+	victim_open_with(&victim, MSEC, MILLION, flags);
+	deadline_ns = arm_million(&victim, 2 * SEC);
 	sleep_until(deadline_ns - 50 * MSEC);
 	for (uint32_t index = 0; index < MILLION - 1; index++)
 		if (twheel_cancel(victim.wheel, index) != 1)
@@ -255,4 +256,15 @@ void million_cancelled(void)
 	assert_int_equal(twheel_read(victim.wheel, records, COUNT_OF(records)), 1);
 	assert_int_equal(records[0].id, MILLION - 1);
 	victim_close(&victim);
+}
+
+void million_cancelled(void)
+{
+	cancel_million(0);
+}
+
+/* Each of these costs the interrupt an exchange. */
+void million_stopped(void)
+{
+	cancel_million(TWHEEL_SETUP_ANY_ORDER);
 }

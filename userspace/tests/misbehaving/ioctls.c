@@ -123,7 +123,7 @@ static void prepare(unsigned int command, union argument *argument)
 	if (command == TWHEEL_IOC_SETUP) {
 		argument->setup.tick_ns = FINEST_TICK << roll(10);
 		argument->setup.limit = 1 + roll(LIMIT);
-		argument->setup.flags = roll(2);
+		argument->setup.flags = roll(2 * TWHEEL_SETUP_ONE_THREAD);
 		memset(argument->setup.name, '"', roll(TWHEEL_NAME_SIZE + 1));
 	} else if (command == TWHEEL_IOC_INSERT) {
 		argument->insertion.request = random_request(true);

@@ -110,6 +110,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest cases[] = {
 		CASE("random ioctls", random_ioctls),
 		CASE("scribbling on the mapping", scribbling),
+		CASE("hammering on stopped words", hammering_stopped_words),
 		CASE("unmapping under load", unmapping),
 		CASE("closing under load", closing),
 		CASE("a thousand unread wheels", unread_wheels),
@@ -117,6 +118,7 @@ int main(int argc, char **argv)
 		CASE("64 busy wheels in an epoll set", busy_watched_wheels),
 		CASE("a million timers on one deadline", million_on_one_deadline),
 		CASE("a million cancelled timers", million_cancelled),
+		CASE("a million stopped timers", million_stopped),
 	};
 	int failed = 0;
 

@@ -14,11 +14,18 @@
 #define HEADER_WORDS (TWHEEL_MAP_WORDS / sizeof(uint64_t))
 #define BUSY_TIMERS  256
 
+static uint64_t stopped(uint64_t word)
+{
+	return (word & ~TWHEEL_WORD_STATE_MASK) | TWHEEL_WORD_FILED;
+}
+
 /* Random bytes are almost never due, and almost never an index. These are. */
 static uint64_t plausible_word(uint64_t *random, uint64_t now_us)
 {
 	uint64_t low_bits = random_below(random, 1 << TWHEEL_WORD_TIME_SHIFT);
 
+	if (!random_below(random, 4))
+		low_bits = stopped(low_bits);
 	switch (random_below(random, 4)) {
 	case 0:
 		return random_below(random, 2 * CAPACITY);
@@ -102,6 +109,50 @@ void scribbling(void)
 	}
 	load_stop(load);
 	assert_true(records > 0);
+	assert_wheel_recovers(victim.fd);
+	victim_close(&victim);
+}
+
+/* Few, so that each changes again and again while the kernel tries to let go of it. */
+#define HAMMERED 4
+
+/* Any tag and priority, the reserved one too; long past, about now, or never. */
+static void hammer(void *context, uint64_t *random)
+{
+	atomic_ulong *words = (atomic_ulong *)((struct victim *)context)->map + HEADER_WORDS;
+	uint64_t now_us = monotonic_ns() / USEC;
+	const uint64_t times[] = { 0, now_us, now_us + 100, now_us + 2000, TWHEEL_WORD_TIME_NEVER };
+	uint64_t word = times[random_below(random, COUNT_OF(times))] << TWHEEL_WORD_TIME_SHIFT |
+			random_below(random, 4) << TWHEEL_WORD_PRIORITY_SHIFT;
+
+	for (uint64_t i = 0; i < 16384; i++) {
+		uint64_t tag = (uint8_t)(i / HAMMERED);
+
+		atomic_store_explicit(&words[i % HAMMERED],
+				      stopped(word | tag << TWHEEL_WORD_TAG_SHIFT),
+				      memory_order_relaxed);
+	}
+	sleep_ns(100 * USEC);
+}
+
+/* The kernel may fail to let go for ever. It must not retry for ever, nor deliver one. */
+void hammering_stopped_words(void)
+{
+	struct victim victim;
+	struct load *load;
+
+	victim_open(&victim, FINEST_TICK, CAPACITY);
+	load = load_start(hammer, &victim);
+	for (uint32_t turn = 0; turn < 3000; turn++) {
+		assert_int_equal(twheel_ioctl_kick(victim.wheel, turn % HAMMERED), 0);
+		assert_int_equal(read_sane_records(victim.fd), 0);
+		if (turn % 64 == 0) {
+			assert_int_equal(twheel_redeliver(victim.wheel), 0);
+			assert_int_equal(victim_stats(&victim).armed, 0);
+			sleep_ns(MSEC);
+		}
+	}
+	load_stop(load);
 	assert_wheel_recovers(victim.fd);
 	victim_close(&victim);
 }

@@ -29,7 +29,9 @@ struct victim {
 	uint64_t *map;
 };
 
+/* Its flags are random, but the same in each run of the same cases. */
 void victim_open(struct victim *victim, uint64_t tick_ns, uint32_t capacity);
+void victim_open_with(struct victim *victim, uint64_t tick_ns, uint32_t capacity, uint32_t flags);
 void victim_close(struct victim *victim);
 void victim_arm_periodic(const struct victim *victim, uint32_t index, uint64_t period_ns);
 struct twheel_stats victim_stats(const struct victim *victim);
@@ -43,6 +45,7 @@ void load_stop(struct load *load);
 /* The cases. */
 void random_ioctls(void);
 void scribbling(void);
+void hammering_stopped_words(void);
 void unmapping(void);
 void closing(void);
 void unread_wheels(void);
@@ -54,5 +57,6 @@ void real_time_busy_loop(void);
 void stale_wheels(void);
 void million_on_one_deadline(void);
 void million_cancelled(void);
+void million_stopped(void);
 
 #endif /* MISBEHAVING_H */

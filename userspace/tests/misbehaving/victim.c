@@ -17,10 +17,12 @@ struct load {
 	pthread_t threads[LOAD_THREADS];
 };
 
-void victim_open(struct victim *victim, uint64_t tick_ns, uint32_t capacity)
+void victim_open_with(struct victim *victim, uint64_t tick_ns, uint32_t capacity, uint32_t flags)
 {
 	/* The mapping goes on beyond the memory. */
-	const struct twheel_options options = { .tick_ns = tick_ns, .limit = 2 * capacity };
+	const struct twheel_options options = { .tick_ns = tick_ns,
+						.limit = 2 * capacity,
+						.flags = flags };
 
 	assert_int_equal(twheel_open(&victim->wheel, &options), 0);
 	assert_int_equal(twheel_reserve(victim->wheel, capacity), 0);
@@ -30,6 +32,13 @@ void victim_open(struct victim *victim, uint64_t tick_ns, uint32_t capacity)
 	victim->map = mmap(NULL, victim->map_size, PROT_READ | PROT_WRITE, MAP_SHARED, victim->fd,
 			   0);
 	assert_ptr_not_equal(victim->map, MAP_FAILED);
+}
+
+void victim_open(struct victim *victim, uint64_t tick_ns, uint32_t capacity)
+{
+	static uint64_t random;
+
+	victim_open_with(victim, tick_ns, capacity, random_next(&random) & BOTH_FLAGS);
 }
 
 void victim_close(struct victim *victim)
