@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What twheelctl prints. Scripts and dashboards rely on each key and name here. */
 #include <jansson.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -173,6 +174,40 @@ static void timers_shows_each_kind(void **state)
 	assert_matches(text, "^ +8 +0 waiting +normal +never +-$");
 }
 
+static void stopped_timers_are_neither_counted_nor_listed(void **state)
+{
+	struct twheel *wheel = open_wheel_with(&(struct twheel_options){ .flags = BOTH_FLAGS });
+	const size_t size = TWHEEL_MAP_WORDS + 100 * sizeof(uint64_t);
+	struct twheel_map *map = mmap(NULL, size, PROT_READ, MAP_SHARED, twheel_fd(wheel), 0);
+	const uint64_t *words = (uint64_t *)(map + 1);
+	json_t *shown, *timers;
+
+	assert_ptr_not_equal(map, MAP_FAILED);
+	arm_range(wheel, 0, 100);
+	/* Two are due. While they wait, the wheel lets go of nothing behind the first. */
+	assert_int_equal(twheel_insert(wheel, 100, 0), 0);
+	assert_int_equal(twheel_insert(wheel, 101, 0), 0);
+	assert_int_equal(twheel_ioctl_kick(wheel, 0), 0);
+	for (uint32_t index = 1; index < 100; index++) {
+		assert_int_equal(twheel_cancel(wheel, index), 1);
+		assert_int_equal(words[index] & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED),
+				 TWHEEL_WORD_FILED);
+	}
+	assert_int_equal(twheel_cancel(wheel, 101), 1);
+	arm_range(wheel, 50, 1);
+	munmap(map, size);
+
+	shown = parse(twheelctl(format("show %u --json", id_of(wheel))));
+	assert_int_equal(json_integer_value(json_object_get(shown, "armed")), 3);
+	assert_int_equal(json_integer_value(json_object_get(shown, "due")), 1);
+	assert_true(json_equal(json_object_get(shown, "unclaimed"), json_integer(0)));
+	timers = parse(twheelctl(format("timers %u --json", id_of(wheel))));
+	assert_int_equal(json_array_size(timers), 3);
+	for (size_t i = 0; i < 3; i++)
+		assert_true(json_equal(json_object_get(json_array_get(timers, i), "index"),
+				       json_integer(50 * i)));
+}
+
 static void timers_in_json_have_every_key(void **state)
 {
 	struct twheel *wheel = open_busy_wheel(NULL);
@@ -333,6 +368,7 @@ int run_formats_tests(void)
 		WATCH_TEST(json_agrees_with_the_library),
 		WATCH_TEST(nothing_to_list_is_an_empty_array),
 		WATCH_TEST(timers_shows_each_kind),
+		WATCH_TEST(stopped_timers_are_neither_counted_nor_listed),
 		WATCH_TEST(timers_in_json_have_every_key),
 		WATCH_TEST(timers_are_streamed),
 		WATCH_TEST(metrics_agree_with_the_library),
