@@ -11,11 +11,28 @@
 #include "torture.h"
 
 #define ROUNDS_PER_WHEEL 24
-#define REPORT_EVERY_NS	 (60 * SEC)
-#define MAP_SIZE	 (TWHEEL_MAP_WORDS + INDEXES * sizeof(uint64_t))
+/* Wheels with flags come in several casts, each of which is to have its turn. */
+#define ROUNDS_WITH_FLAGS 8
+#define REPORT_EVERY_NS	  (60 * SEC)
+#define MAP_SIZE	  (TWHEEL_MAP_WORDS + INDEXES * sizeof(uint64_t))
 
 struct stage *stage;
 struct tally tally;
+
+static const struct setting {
+	const char *name;
+	uint32_t flags;
+	/* The casts that take turns. */
+	enum cast first, last;
+} settings[] = {
+	{ "none", 0, CAST_CREW, CAST_CREW },
+	{ "any-order", TWHEEL_SETUP_ANY_ORDER, CAST_CREW, CAST_OBJECTS },
+	{ "one-thread", TWHEEL_SETUP_ONE_THREAD, CAST_IDS, CAST_OBJECTS },
+	{ "both", BOTH_FLAGS, CAST_IDS, CAST_OBJECTS },
+};
+
+/* The settings that take turns, a wheel each. */
+static size_t first_setting, setting_count = 1;
 
 /* The run lasts until it has reached both. */
 static uint64_t seconds, operations;
@@ -24,8 +41,9 @@ static uint64_t start_ns;
 
 static void refuse_options(void)
 {
-	errx(2, "usage: torture [--seconds N] [--operations N] [--seed N] [--sabotage %s]",
-	     "lose|repeat|early|silence");
+	errx(2,
+	     "usage: torture [--seconds N] [--operations N] [--seed N] [--flags %s] [--sabotage %s]",
+	     "none|any-order|one-thread|both|each", "lose|repeat|early|silence");
 }
 
 static uint64_t parse_number(const char *option, const char *text)
@@ -52,12 +70,25 @@ static enum sabotage parse_sabotage(const char *text)
 	return SABOTAGE_NONE;
 }
 
+static void parse_flags(const char *text)
+{
+	first_setting = 0;
+	setting_count = COUNT_OF(settings);
+	if (!strcmp(text, "each"))
+		return;
+	while (strcmp(text, settings[first_setting].name))
+		if (++first_setting == COUNT_OF(settings))
+			refuse_options();
+	setting_count = 1;
+}
+
 static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "seconds", required_argument, NULL, 0 },
 		{ "operations", required_argument, NULL, 0 },
 		{ "seed", required_argument, NULL, 0 },
+		{ "flags", required_argument, NULL, 0 },
 		{ "sabotage", required_argument, NULL, 0 },
 		{},
 	};
@@ -67,6 +98,8 @@ static void parse_options(int argc, char **argv)
 	while (!(ret = getopt_long(argc, argv, "", options, &which))) {
 		if (which < (int)COUNT_OF(numbers))
 			*numbers[which] = parse_number(options[which].name, optarg);
+		else if (!strcmp(options[which].name, "flags"))
+			parse_flags(optarg);
 		else
 			stage->sabotage = parse_sabotage(optarg);
 	}
@@ -93,6 +126,17 @@ static bool finished(void)
 	return elapsed_seconds() >= seconds && tally.operations >= operations;
 }
 
+/* However slow the machine, each cast has a wheel, and each race that there is comes about. */
+static bool has_shown_enough(void)
+{
+	const struct setting *last = &settings[first_setting + setting_count - 1];
+
+	if (!last->flags)
+		return true;
+	return tally.wheels >= setting_count * CASTS && (!(last->flags & TWHEEL_SETUP_ANY_ORDER) ||
+							 (tally.places_kept && tally.places_lost));
+}
+
 static void report(void)
 {
 	printf("%" PRIu64 " s: %" PRIu64 " operations, %" PRIu64 " deliveries, %" PRIu64
@@ -100,30 +144,50 @@ static void report(void)
 	       " kills (%" PRIu64 " in mid-call, %" PRIu64 " before announcing)\n",
 	       elapsed_seconds(), tally.operations, tally.deliveries, tally.rounds, tally.wheels,
 	       tally.signals, tally.stops, tally.kills, tally.kills_in_call, tally.unannounced);
+	if (tally.places_kept || tally.places_lost)
+		printf("%" PRIu64 " stopped timers were started in their place, and %" PRIu64
+		       " just after the wheel let go\n",
+		       tally.places_kept, tally.places_lost);
 }
 
 /* Each wheel starts with no memory, and grows under load. */
 static void torture_wheel(uint64_t random)
 {
 	static const uint64_t ticks_ns[] = { TWHEEL_TICK_MIN_NS, 70 * USEC, MSEC };
+	const struct setting *setting = &settings[first_setting + tally.wheels % setting_count];
+	uint64_t turn = tally.wheels / setting_count;
+	enum cast cast = setting->first + turn % (setting->last - setting->first + 1);
+	/* A lone actor has only the interrupt to race with, so needs it often. */
 	const struct twheel_options options = {
-		.tick_ns = ticks_ns[random_below(&random, COUNT_OF(ticks_ns))],
+		.tick_ns =
+			ticks_ns[random_below(&random, COUNT_OF(ticks_ns) - (cast != CAST_CREW))],
+		.flags = setting->flags,
 	};
+	int rounds = setting->flags ? ROUNDS_WITH_FLAGS : ROUNDS_PER_WHEEL;
 	int ret = twheel_open(&stage->wheel, &options);
 	struct twheel_map *map;
 
 	if (ret)
 		errx(1, "%s", twheel_open_error(ret));
 	/* Blocking, for the readers that call read() themselves. */
-	fcntl(twheel_fd(stage->wheel), F_SETFL, 0);
+	if (cast == CAST_CREW)
+		fcntl(twheel_fd(stage->wheel), F_SETFL, 0);
 	map = map_shared(MAP_SIZE, 0, twheel_fd(stage->wheel));
+	stage->words = (atomic_ulong *)(map + 1);
+	stage->flags = setting->flags;
+	stage->cast = cast;
 	stage->ceiling = CEILING_STEP;
 	tally.wheels++;
 
-	crew_start(&random);
-	for (int round = 0; round < ROUNDS_PER_WHEEL && !finished(); round++)
+	(cast == CAST_CREW ? crew_start : solo_start)(&random);
+	do {
 		round_play(&random, map);
-	crew_dismiss();
+	} while (--rounds && !finished());
+	(cast == CAST_CREW ? crew_dismiss : solo_dismiss)();
+	for (uint32_t i = 0; i < PRODUCERS; i++) {
+		tally.places_kept += stage->actors[i].places_kept;
+		tally.places_lost += stage->actors[i].places_lost;
+	}
 	munmap(map, MAP_SIZE);
 	twheel_close(stage->wheel);
 }
@@ -140,7 +204,7 @@ int main(int argc, char **argv)
 	printf("seed %" PRIu64 "\n", seed);
 
 	start_ns = monotonic_ns();
-	for (reported_ns = start_ns; !finished();) {
+	for (reported_ns = start_ns; !finished() || !has_shown_enough();) {
 		if (monotonic_ns() - reported_ns >= REPORT_EVERY_NS) {
 			reported_ns = monotonic_ns();
 			report();

@@ -3,21 +3,8 @@
 #include "torture.h"
 
 #define BATCH_MAX    64
-#define PER_READING  32
 #define HOT_INDEXES  8
 #define WARM_INDEXES 256
-
-struct producer {
-	struct twheel *wheel;
-	struct log *log;
-	uint64_t random;
-	uint64_t now_ns;
-};
-
-static uint32_t roll(struct producer *producer, uint32_t sides)
-{
-	return (random_next(&producer->random) >> 32) * sides >> 32;
-}
 
 /* Hot indexes are fought over; on the others a timer lives long enough to fire. */
 static uint64_t pick_id(struct producer *producer)
@@ -28,7 +15,7 @@ static uint64_t pick_id(struct producer *producer)
 	return TWHEEL_ID(roll(producer, ranges[dice % 4]), dice < 48 ? 0 : dice / 4);
 }
 
-static uint64_t pick_deadline(struct producer *producer)
+uint64_t producer_deadline(struct producer *producer)
 {
 	uint64_t horizon_ns = stage->horizon_ns;
 	uint64_t near_ns = producer->now_ns + roll(producer, horizon_ns);
@@ -68,7 +55,7 @@ static struct twheel_request pick_insert(struct producer *producer)
 	};
 	struct twheel_request request = {
 		.id = pick_id(producer),
-		.time_ns = pick_deadline(producer),
+		.time_ns = producer_deadline(producer),
 		.flags = conditions[roll(producer, COUNT_OF(conditions))],
 		.priority = pick_priority(producer),
 	};
@@ -130,23 +117,29 @@ static void settle(struct entry *entry, const struct twheel_request *request,
 	log_result(entry, result);
 }
 
-static void mapped_insert(struct producer *producer, bool with_priority)
+void producer_insert(struct producer *producer, uint64_t id, uint64_t deadline_ns)
 {
-	uint64_t id = pick_id(producer), deadline_ns = pick_deadline(producer);
-	uint32_t priority = with_priority ? pick_priority(producer) : TWHEEL_PRIORITY_NORMAL;
 	struct entry *entry = log_begin(producer->log, TWHEEL_ID_INDEX(id),
-					key_of(id, deadline_ns, priority, false));
-	int ret = with_priority ?
-			  twheel_insert_priority(producer->wheel, id, deadline_ns, priority) :
-			  twheel_insert(producer->wheel, id, deadline_ns);
+					key_of(id, deadline_ns, TWHEEL_PRIORITY_NORMAL, false));
 
-	if (must(ret, "twheel_insert"))
+	if (must(twheel_insert(producer->wheel, id, deadline_ns), "twheel_insert"))
 		entry->ended = UNNAMED_KEY;
 }
 
-static void mapped_cancel(struct producer *producer)
+static void insert_with_priority(struct producer *producer)
 {
-	uint64_t id = pick_id(producer);
+	uint64_t id = pick_id(producer), deadline_ns = producer_deadline(producer);
+	uint32_t priority = pick_priority(producer);
+	struct entry *entry = log_begin(producer->log, TWHEEL_ID_INDEX(id),
+					key_of(id, deadline_ns, priority, false));
+	int ret = twheel_insert_priority(producer->wheel, id, deadline_ns, priority);
+
+	if (must(ret, "twheel_insert_priority"))
+		entry->ended = UNNAMED_KEY;
+}
+
+void producer_cancel(struct producer *producer, uint64_t id)
+{
 	struct entry *entry = log_begin(producer->log, TWHEEL_ID_INDEX(id), NO_KEY);
 
 	if (must(twheel_cancel(producer->wheel, id), "twheel_cancel"))
@@ -186,6 +179,8 @@ static void submit_batch(struct producer *producer)
 
 static void make_call(struct producer *producer)
 {
+	uint64_t id;
+
 	switch (roll(producer, 128)) {
 	case 0:
 		submit_batch(producer);
@@ -200,23 +195,43 @@ static void make_call(struct producer *producer)
 		submit(producer, pick_insert(producer), twheel_arm);
 		break;
 	case 32 ... 55:
-		mapped_cancel(producer);
+		producer_cancel(producer, pick_id(producer));
 		break;
 	case 56 ... 71:
-		mapped_insert(producer, true);
+		insert_with_priority(producer);
 		break;
 	default:
-		mapped_insert(producer, false);
+		id = pick_id(producer);
+		producer_insert(producer, id, producer_deadline(producer));
 	}
 	log_finish(producer->log);
+}
+
+void producer_call(struct producer *producer)
+{
+	if (stage->restarted)
+		restart_call(producer);
+	else if (stage->cast == CAST_OBJECTS)
+		objects_call(producer);
+	else
+		make_call(producer);
+}
+
+struct producer producer_of(struct actor *actor)
+{
+	return (struct producer){
+		.wheel = stage->wheel,
+		.actor = actor,
+		.log = actor->log,
+		.random = actor->random,
+		.now_ns = twheel_now(stage->wheel),
+	};
 }
 
 void *producer_run(void *context)
 {
 	struct actor *actor = context;
-	struct producer producer = { .wheel = stage->wheel,
-				     .log = actor->log,
-				     .random = actor->random };
+	struct producer producer = producer_of(actor);
 
 	for (;;) {
 		while (sem_wait(&actor->start))
@@ -224,7 +239,7 @@ void *producer_run(void *context)
 		for (uint32_t calls = 0; actor->log->done < actor->quota; calls++) {
 			if (calls % PER_READING == 0)
 				producer.now_ns = twheel_now(stage->wheel);
-			make_call(&producer);
+			producer_call(&producer);
 		}
 		actor->resting = true;
 	}

@@ -16,7 +16,7 @@ static void sabotage(struct actor *actor, struct entry *entry)
 		log_begin(actor->log, entry->index, NO_KEY)->ended = entry->ended;
 }
 
-static void deliver(void *context, const struct twheel_expiry *expiry)
+void reader_deliver(void *context, const struct twheel_expiry *expiry)
 {
 	uint32_t index = TWHEEL_ID_INDEX(expiry->id);
 	uint64_t due_ns = expiry->deadline_ns + (expiry->count - 1) * period_of(index);
@@ -49,7 +49,7 @@ static void deliver(void *context, const struct twheel_expiry *expiry)
 static void dispatch(struct actor *actor)
 {
 	actor->claiming = ANY_INDEX;
-	must(twheel_dispatch(stage->wheel, deliver, actor), "twheel_dispatch");
+	must(twheel_dispatch(stage->wheel, reader_deliver, actor), "twheel_dispatch");
 	actor->claiming = NOT_CLAIMING;
 }
 
@@ -77,7 +77,7 @@ static void read_blocking(struct actor *actor)
 	for (size_t i = 0; i < bytes / sizeof(*records); i++) {
 		actor->claiming = TWHEEL_ID_INDEX(records[i].id);
 		if (claim(actor, &records[i]))
-			deliver(actor, &records[i]);
+			reader_deliver(actor, &records[i]);
 	}
 	actor->claiming = NOT_CLAIMING;
 }

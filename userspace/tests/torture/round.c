@@ -23,17 +23,33 @@ static uint64_t patience_ns(void)
 
 static void pause_until(uint64_t give_up_ns, const char *complaint, uint32_t which)
 {
-	crew_check_alive();
+	if (stage->cast == CAST_CREW)
+		crew_check_alive();
 	if (monotonic_ns() > give_up_ns)
 		errx(1, "%s %u", complaint, which);
-	sleep_ns(PAUSE_NS);
+	if (stage->cast == CAST_CREW)
+		sleep_ns(PAUSE_NS);
+	else
+		solo_wait(PAUSE_NS);
 }
 
-static void start_producers(uint64_t *random)
+/* Return: how many bits a quota has. */
+static uint32_t plan_round(uint64_t *random)
 {
 	uint32_t bits = random_below(random, 3) ? random_below(random, 8) : QUOTA_BITS;
 
 	stage->horizon_ns = 100 * USEC << random_below(random, bits == QUOTA_BITS ? 10 : 6);
+	stage->restarted = 0;
+	if (!stage->flags || random_below(random, 2))
+		return bits;
+	stage->restarted = RESTARTED_MAX >> random_below(random, 4);
+	/* At the finest tick, the longer ones are met in a cascade. */
+	stage->horizon_ns = 100 * USEC << random_below(random, 5);
+	return QUOTA_BITS + (stage->cast == CAST_CREW ? 0 : 2);
+}
+
+static void start_producers(uint64_t *random, uint32_t bits)
+{
 	for (struct actor *actor = stage->actors; actor < stage->actors + PRODUCERS; actor++) {
 		actor->quota = 1 + random_below(random, 1U << bits);
 		actor->resting = false;
@@ -97,12 +113,15 @@ static void settle_periodic(const atomic_ulong *words, uint32_t capacity, bool a
 	}
 }
 
-/* Whether @word may stay: it is far off, or its insert was cut short by a kill. */
+/*
+ * Whether @word may stay: it is far off, or its insert was cut short by a kill. A
+ * stopped word may not, as that would say that the wheel holds a timer which it has lost.
+ */
 static bool may_linger(uint32_t index, uint64_t word, uint64_t now_ns)
 {
 	uint64_t time = word >> TWHEEL_WORD_TIME_SHIFT;
 
-	if (!word || time * USEC > now_ns + FAR_NS)
+	if (!(word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) || time * USEC > now_ns + FAR_NS)
 		return true;
 	if ((word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) != TWHEEL_ARMED)
 		return false;
@@ -153,12 +172,17 @@ static void await_readers(void)
 
 void round_play(uint64_t *random, struct twheel_map *map)
 {
-	atomic_ulong *words = (atomic_ulong *)(map + 1);
+	atomic_ulong *words = stage->words;
 	bool await_periodic = !random_below(random, 4);
+	uint32_t bits = plan_round(random);
 	uint32_t capacity;
 
-	start_producers(random);
-	harass_until_spent(random);
+	if (stage->cast == CAST_CREW) {
+		start_producers(random, bits);
+		harass_until_spent(random);
+	} else {
+		solo_play(1 + random_below(random, 1U << bits), monotonic_ns() + LONGEST_NS);
+	}
 	capacity = map->capacity < INDEXES ? map->capacity : INDEXES;
 	settle_periodic(words, capacity, await_periodic);
 	/* An insert that is never announced, with a deadline long past. */

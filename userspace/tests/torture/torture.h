@@ -3,6 +3,7 @@
  * A director takes one wheel after another through rounds. In a round producers
  * spend a quota of operations while readers deliver, and the director signals,
  * stops and kills them. Then it leaves the wheel to drain, and audits the ledger.
+ * On some wheels, and on all that have one thread, it plays every part itself.
  */
 #ifndef TORTURE_H
 #define TORTURE_H
@@ -25,6 +26,20 @@
 #define FAR_NS (3600 * SEC)
 
 #define NOT_CLAIMING (ANY_INDEX - 1)
+
+/* A producer's calls for each reading of the clock. */
+#define PER_READING 32
+/* The most timers that one producer stops and starts in a round of restarts. */
+#define RESTARTED_MAX 32
+#define OBJECTS	      512
+
+/* Who uses a wheel: the crew, or the director alone, by raw ids or by objects. */
+enum cast {
+	CAST_CREW,
+	CAST_IDS,
+	CAST_OBJECTS,
+	CASTS,
+};
 
 enum reader_style {
 	READER_BLOCKING,
@@ -52,6 +67,8 @@ struct actor {
 	sem_t start;
 	atomic_uint quota;
 	atomic_bool resting;
+	/* Starts of a timer that a stop had left in its place, by whether it was still there. */
+	uint64_t places_kept, places_lost;
 	/* Readers. */
 	enum reader_style style;
 	atomic_bool taking_over;
@@ -61,7 +78,12 @@ struct actor {
 /* In memory that all the processes share. */
 struct stage {
 	struct twheel *wheel;
+	atomic_ulong *words;
+	uint32_t flags;
+	enum cast cast;
 	enum sabotage sabotage;
+	/* In a round of restarts, each producer's number of timers; else 0. */
+	uint32_t restarted;
 	/* Indexes in use are below this, and near deadlines within the horizon. */
 	atomic_uint ceiling;
 	uint64_t horizon_ns;
@@ -71,9 +93,21 @@ struct stage {
 	struct log logs[ACTORS + 1];
 };
 
+/* What a producer keeps to itself. */
+struct producer {
+	struct twheel *wheel;
+	struct actor *actor;
+	struct log *log;
+	uint64_t random;
+	uint64_t now_ns;
+	uint32_t restarts;
+	bool was_stopped[RESTARTED_MAX];
+};
+
 struct tally {
 	uint64_t operations, deliveries, rounds, wheels;
 	uint64_t signals, stops, kills, kills_in_call, unannounced;
+	uint64_t places_kept, places_lost;
 };
 
 extern struct stage *stage;
@@ -86,9 +120,42 @@ static inline int must(int ret, const char *call)
 	return ret;
 }
 
+static inline uint32_t roll(struct producer *producer, uint32_t sides)
+{
+	return (random_next(&producer->random) >> 32) * sides >> 32;
+}
+
+static inline bool is_stopped(uint64_t word)
+{
+	return (word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) == TWHEEL_WORD_FILED;
+}
+
 /* Neither returns. */
 void *producer_run(void *actor);
 void *reader_run(void *actor);
+
+struct producer producer_of(struct actor *actor);
+/* One call, of the kind that the wheel and the round are for. */
+void producer_call(struct producer *producer);
+uint64_t producer_deadline(struct producer *producer);
+void producer_insert(struct producer *producer, uint64_t id, uint64_t deadline_ns);
+void producer_cancel(struct producer *producer, uint64_t id);
+void reader_deliver(void *context, const struct twheel_expiry *expiry);
+
+void restart_call(struct producer *producer);
+
+void objects_init(void);
+void objects_destroy(void);
+uint32_t objects_index(uint32_t place);
+void objects_start(struct producer *producer, uint32_t place, uint64_t deadline_ns);
+void objects_stop(struct producer *producer, uint32_t place);
+void objects_call(struct producer *producer);
+
+void solo_start(uint64_t *random);
+void solo_play(uint32_t quota, uint64_t give_up_ns);
+void solo_wait(uint64_t delay_ns);
+void solo_deliver(void *reader, const struct twheel_expiry *expiry);
+void solo_dismiss(void);
 
 void crew_start(uint64_t *random);
 void crew_harass(uint64_t *random);

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# A minute of torture in all. make soak runs it for longer, with other seeds.
+# Torture with each setting of the flags. make soak runs it for longer, with other seeds.
 # variants: 6.12 debug
 # length: long
 # needs: tests/torture module-%
@@ -11,10 +11,14 @@
 torture=$BUILD/tests/torture
 kernel=$1
 
-survives() {
-	scripts/vm --kernel "$kernel" --cpus 4 --timeout 900 "$torture" --seconds 30 |
-		sed 's/^/# /' >&3
-	return "${PIPESTATUS[0]}"
+# One guest for all of them. Each line starts with its setting.
+run_each() {
+	# shellcheck disable=SC2016
+	scripts/vm --kernel "$kernel" --cpus 4 --timeout 900 --with "$torture" \
+		sh -c 'for run in none:30 any-order:7 one-thread:4 both:8; do
+		{ "$0" --flags ${run%:*} --seconds ${run#*:} && echo passed; } 2>&1 |
+			sed "s/^/${run%:*}: /"
+	done' "$torture"
 }
 
 # One guest for all of them. Each line of complaint starts with its sabotage. An early record
@@ -36,8 +40,13 @@ whole_lines() {
 		grep -Evx 'early: (seed 1|failed|torture: (early: index [0-9]+, by [0-9]+ ns|an actor failed))'
 }
 
-exec 3>&1
-check "each arming has one end, none is early and no wake-up is lost" survives
+reports=$(run_each 2>&1)
+check "the kernel has no complaint" test $? = 0
+echo "# ${reports//$'\n'/$'\n'# }"
+for flags in none any-order one-thread both; do
+	check "flags $flags: each arming has one end, none is early and no wake-up is lost" \
+		grep -qx "$flags: passed" <<<"$reports"
+done
 
 if [[ $kernel == 6.12 ]]; then
 	complaints=$(sabotage)
