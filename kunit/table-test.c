@@ -381,6 +381,56 @@ static void growth_keeps_timers_wherever_they_are(struct kunit *test)
 	expect_run(test, LIMIT - 1, 1);
 }
 
+static void stop(struct kunit *test, u32 index)
+{
+	u64 *word = &table_of(test)->words[index];
+
+	KUNIT_ASSERT_TRUE(test, tw_word_cancel(word, *word, TW_KEEP_PLACE, false));
+	KUNIT_ASSERT_TRUE(test, tw_word_stopped(*word));
+}
+
+static void a_stopped_timer_is_let_go_wherever_it_is_met(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+
+	/* In the due queue, in a cascade, and by a kick. */
+	insert_at(test, 0, 10);
+	insert_at(test, 1, 5000);
+	insert_at(test, 2, 900000);
+	for (u32 index = 0; index < 3; index++)
+		stop(test, index);
+	KUNIT_EXPECT_EQ(test, tw_table_kick(table, 2, 0), 0);
+	KUNIT_EXPECT_EQ(test, timers_in_wheel(test), 2);
+	KUNIT_EXPECT_EQ(test, pass_at(test, 5000), TWHEEL_NEVER);
+	KUNIT_EXPECT_FALSE(test, tw_table_ready(table));
+	KUNIT_EXPECT_EQ(test, timers_in_wheel(test), 0);
+	for (u32 index = 0; index < 3; index++)
+		KUNIT_EXPECT_EQ(test, table->words[index], 0);
+}
+
+static void a_stopped_timer_starts_again_in_silence(struct kunit *test)
+{
+	insert_at(test, 0, 10);
+	stop(test, 0);
+	pass_at(test, 9);
+	move_silently(test, 0, 20);
+	KUNIT_EXPECT_EQ(test, pass_at(test, 10), TICK_NS(20));
+	expect_nothing_due(test);
+	pass_at(test, 20);
+	expect_run(test, 0, 1);
+}
+
+static void sweeps_do_not_count_stopped_timers(struct kunit *test)
+{
+	insert_run(test, 0, 3, 10, TWHEEL_PRIORITY_NORMAL);
+	stop(test, 1);
+	KUNIT_EXPECT_EQ(test, sweep_all(test, TW_SWEEP_COUNT).armed, 2);
+	KUNIT_EXPECT_EQ(test, sweep_all(test, TW_SWEEP_REDELIVER).fired, 0);
+	KUNIT_EXPECT_EQ(test, sweep_all(test, TW_SWEEP_CANCEL).armed, 2);
+	/* Or a start would rely on a place that has gone. */
+	KUNIT_EXPECT_EQ(test, table_of(test)->words[1], 0);
+}
+
 static struct kunit_case table_cases[] = {
 	KUNIT_CASE(a_drain_files_frees_and_asks_for_a_pass),
 	KUNIT_CASE(a_full_queue_keeps_its_order_lap_after_lap),
@@ -392,6 +442,9 @@ static struct kunit_case table_cases[] = {
 	KUNIT_CASE(only_a_timer_filed_before_wake_needs_a_pass),
 	KUNIT_CASE(a_silent_move_is_followed_at_any_level),
 	KUNIT_CASE(a_silent_cancel_wakes_nobody),
+	KUNIT_CASE(a_stopped_timer_is_let_go_wherever_it_is_met),
+	KUNIT_CASE(a_stopped_timer_starts_again_in_silence),
+	KUNIT_CASE(sweeps_do_not_count_stopped_timers),
 	KUNIT_CASE(a_timer_that_may_be_put_off_loses_the_filed_bit),
 	KUNIT_CASE(a_refused_insert_files_the_timer_that_it_met),
 	KUNIT_CASE(redelivery_finds_what_the_dead_left),
