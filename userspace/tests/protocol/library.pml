@@ -189,7 +189,10 @@ inline insert_if_idle()
 #define KEEPS_PLACE(word) ((word) & FILED)
 #endif
 
-/* tw_mapped_clear() and tw_word_cancel(), whose loop of exchanges also comes to one step. */
+/*
+ * tw_mapped_clear() and tw_word_cancel(), whose loop of exchanges also comes to one
+ * step; and tw_word_cancel_filed_alone(), a short cut to the same store.
+ */
 inline mapped_cancel()
 {
 	load_word(timer, old);
