@@ -148,8 +148,8 @@ int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler 
 int twheel_due(const struct twheel *wheel);
 /*
  * When to dispatch next, in constant time, for a loop that computes its poll timeout.
- * It is never too late, but may be early or past; or TWHEEL_NEVER. libtwheel(3) has
- * what a module without TWHEEL_FEATURE_NEXT costs.
+ * It is never too late, but may be early or past; or TWHEEL_NEVER. If other threads
+ * use the wheel, poll its descriptor too. libtwheel(3) has what an old module costs.
  */
 uint64_t twheel_due_at(struct twheel *wheel);
 /* Read up to @count records, unclaimed, without blocking. Returns how many. */
