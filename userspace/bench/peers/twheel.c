@@ -35,6 +35,11 @@ static void process_open(const struct peer_setup *setup)
 	wheel_open(setup, TWHEEL_ENGINE_PROCESS, 0);
 }
 
+static void any_order_open(const struct peer_setup *setup)
+{
+	wheel_open(setup, TWHEEL_ENGINE_DEVICE, TWHEEL_SETUP_ANY_ORDER);
+}
+
 static void device_flags_open(const struct peer_setup *setup)
 {
 	wheel_open(setup, TWHEEL_ENGINE_DEVICE, BOTH_FLAGS);
@@ -137,6 +142,15 @@ static const struct peer process = {
 };
 
 PEER(process);
+
+static const struct peer any_order = {
+	.name = "twheel-any-order",
+	.summary = "the mapping, in any order, for any number of threads",
+	.open = any_order_open,
+	MAPPED_OPERATIONS,
+};
+
+PEER(any_order);
 
 static const struct peer device_flags = {
 	.name = "twheel-flags",
