@@ -20,6 +20,13 @@ totals() {
 	[[ ${output##*$'\n'} == "$1 passed, $2 failed" ]] && ((status == ($2 > 0)))
 }
 
+named_as_a_folder() {
+	mkdir "$tmp/named" && printf '%s\n' '#!/bin/sh' 'echo 1..1; [ -f Makefile ] && echo ok 1' \
+		>"$tmp/named/docs.t" && chmod +x "$tmp/named/docs.t" &&
+		BUILD=$tmp/build TWHEEL_SUITES=$tmp/named scripts/test | grep -x '1 passed, 0 failed' &&
+		rm -r "$tmp/named"
+}
+
 # ends_with TEXT LINE...: what is printed last about a suite made of these lines.
 ends_with() {
 	local output
@@ -43,6 +50,7 @@ chooses() {
 check 'plans add up' totals 2 0 'echo 1..1; echo ok 1; echo ok 1; echo 1..1'
 check 'each variant runs' totals 2 1 '# variants: a b c' \
 	'echo 1..1; [ "$1" = b ] && echo not ok 1 || echo ok 1'
+check 'a suite may have the name of a folder' named_as_a_folder
 check 'a failed test fails' totals 1 1 'echo 1..2; echo ok 1; echo not ok 2'
 check 'a skip fails' totals 0 1 'echo 1..1; echo "ok 1 # SKIP"'
 check 'an exit status fails' totals 1 1 'echo 1..1; echo ok 1; exit 3'
