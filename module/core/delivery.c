@@ -55,7 +55,7 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 	const u64 usual = tw_word(TWHEEL_ARMED, 0, 0, priority) | TWHEEL_WORD_FILED;
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[priority];
-	const u64 *words = table->words;
+	u64 *words = table->words;
 	int left = budget;
 	u32 index;
 
@@ -64,11 +64,13 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 		u64 tick;
 
 		left--;
-		if (!(word & TW_WORD_WAITING) &&
-		    likely(!word || tw_table_let_go(table, index, word)))
+		if (!word)
 			continue;
 		tick = tw_tick_of_time(&scale, tw_word_time(word));
 		if (unlikely((word & TW_WORD_ROUTE) != usual || tick < slot.first_tick)) {
+			if (!(word & TW_WORD_WAITING) &&
+			    tw_table_let_go(table, &words[index], word))
+				continue;
 			lower_unusual(table, priority, from, index, word);
 			left -= TW_SEARCH_COST;
 			budget -= TW_SEARCH_COST;
@@ -134,9 +136,8 @@ static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
 				break;
 			}
 			left--;
-		} else if (!(timer.word & TW_WORD_WAITING)) {
-			if (tw_table_let_go(table, timer.index, timer.word))
-				tw_wheel_remove(wheel, timer.index);
+		} else if (!timer.word) {
+			tw_wheel_remove(wheel, timer.index);
 			left--;
 		} else if (!is_due(table, priority, &timer)) {
 			tw_table_file(table, timer.index, 0);

@@ -10,16 +10,18 @@ struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 w
 	return period && period->period_ns && period->serial == tw_word_time(word) ? period : NULL;
 }
 
-/* The rest of tw_table_place(), for a timer whose tick has come. */
-void tw_table_place_overdue(struct tw_table *table, struct tw_lane *lane, u32 index, u64 word)
+/* For a @word that is not a valid one-shot timer's. */
+static noinline void file_unusual(struct tw_table *table, u32 index, u64 word, u64 past_tick)
 {
-	bool in_time;
+	/* A stopped timer that will not be let go may be armed again, and nobody will say so. */
+	u64 time = tw_word_time(word);
 
-	tw_wheel_remove(table->wheel, index);
-	in_time = tw_wheel_add_overdue(table->wheel, lane, index, table->now_tick);
-	/* One whose place may be put off cannot be allowed to move in silence. */
-	if (in_time ? tw_word_unfiled(word) : word & TWHEEL_WORD_FILED)
-		tw_word_flip_filed(&table->words[index], word);
+	if (!tw_table_time(table, index, word, &time) &&
+	    (tw_table_let_go(table, &table->words[index], word) ||
+	     tw_word_priority(word) >= TW_LANES))
+		tw_wheel_remove(table->wheel, index);
+	else
+		tw_table_place(table, index, word, time, past_tick);
 }
 
 /**
@@ -30,19 +32,14 @@ void tw_table_place_overdue(struct tw_table *table, struct tw_lane *lane, u32 in
  */
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 {
-	u64 *shared = &table->words[index];
-	u64 word = READ_ONCE(*shared);
-	u64 time;
+	u64 word = READ_ONCE(table->words[index]);
 
-	if (!tw_table_time(table, index, word, &time)) {
-		if (tw_table_let_go(table, index, word) || tw_word_priority(word) >= TW_LANES) {
-			tw_wheel_remove(table->wheel, index);
-			return;
-		}
-		/* It may be armed again already, and nobody will say so. */
-		time = tw_word_time(word);
-	}
-	tw_table_place(table, index, word, time, past_tick);
+	if (likely(tw_word_state(word) == TWHEEL_ARMED && tw_word_priority(word) < TW_LANES))
+		tw_table_place(table, index, word, tw_word_time(word), past_tick);
+	else if (!word)
+		tw_wheel_remove(table->wheel, index);
+	else
+		file_unusual(table, index, word, past_tick);
 }
 
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)

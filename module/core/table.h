@@ -63,7 +63,6 @@ struct tw_table {
 };
 
 struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 word);
-void tw_table_place_overdue(struct tw_table *table, struct tw_lane *lane, u32 index, u64 word);
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
 int tw_table_kick(struct tw_table *table, u64 index, u64 now_ns);
@@ -74,10 +73,9 @@ static __always_inline bool tw_table_alone(const struct tw_table *table)
 }
 
 /* For a @word that is not waiting. Return: whether the wheel may forget the timer. */
-static __always_inline bool tw_table_let_go(struct tw_table *table, u32 index, u64 word)
+static __always_inline bool tw_table_let_go(const struct tw_table *table, u64 *shared, u64 word)
 {
-	return !tw_word_stopped(word) ||
-	       tw_word_let_go(&table->words[index], word, tw_table_alone(table));
+	return !tw_word_stopped(word) || tw_word_let_go(shared, word, tw_table_alone(table));
 }
 
 /* Whether the last pass left a record waiting. */
@@ -128,6 +126,19 @@ static __always_inline void tw_table_link(struct tw_wheel *wheel, struct tw_lane
 		tw_word_flip_filed(shared, word);
 }
 
+/* Queue a timer whose tick has come. */
+static __always_inline void tw_table_place_overdue(struct tw_table *table, struct tw_lane *lane,
+						   u32 index, u64 word)
+{
+	bool in_time;
+
+	tw_wheel_remove(table->wheel, index);
+	in_time = tw_wheel_add_overdue(table->wheel, lane, index, table->now_tick);
+	/* One whose place may be put off cannot be allowed to move in silence. */
+	if (in_time ? tw_word_unfiled(word) : word & TWHEEL_WORD_FILED)
+		tw_word_flip_filed(&table->words[index], word);
+}
+
 /* The work of tw_table_file(), for a valid @word whose @time is known. */
 static __always_inline void tw_table_place(struct tw_table *table, size_t index, u64 word, u64 time,
 					   u64 past_tick)
@@ -142,11 +153,11 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	if (unlikely(time < table->wake))
 		table->needs_pass = true;
 	table->filed_since_pass++;
-	if (likely(tick > past_tick && tick > lane->cursor))
-		tw_table_link(wheel, lane, index, tick, &table->words[index], word,
-			      tw_word_unfiled(word));
-	else
+	if (unlikely(tick <= past_tick || tick <= lane->cursor)) {
 		tw_table_place_overdue(table, lane, index, word);
+		return;
+	}
+	tw_table_link(wheel, lane, index, tick, &table->words[index], word, tw_word_unfiled(word));
 	if (unlikely(tw_word_state(word) == TWHEEL_PERIODIC))
 		tw_wheel_weigh(wheel, index, TW_SEARCH_COST);
 }

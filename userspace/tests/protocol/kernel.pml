@@ -236,16 +236,10 @@ inline settle(class)
 			:: IS_DUE(word, class) -> state = READY; break
 #ifdef MUTANT_CANCELLED_TIMER_STAYS
 			:: STATE(word) != ARMED
+#elif defined(MUTANT_SETTLE_WITHOUT_SECOND_LOOK)
+			:: STATE(word) != ARMED -> let_go(front); may_forget = false; remove(front)
 #else
-			:: STATE(word) != ARMED ->
-				let_go(front);
-#ifdef MUTANT_SETTLE_WITHOUT_SECOND_LOOK
-				may_forget = true;
-#endif
-				if
-				:: may_forget -> may_forget = false; remove(front)
-				:: else
-				fi
+			:: !word -> remove(front)
 #endif
 			:: else -> file(front, 0)
 			fi
