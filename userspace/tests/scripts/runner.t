@@ -23,7 +23,7 @@ totals() {
 named_as_a_folder() {
 	mkdir "$tmp/named" && printf '%s\n' '#!/bin/sh' 'echo 1..1; [ -f Makefile ] && echo ok 1' \
 		>"$tmp/named/docs.t" && chmod +x "$tmp/named/docs.t" &&
-		BUILD=$tmp/build TWHEEL_SUITES=$tmp/named scripts/test | grep -x '1 passed, 0 failed' &&
+		[[ $(BUILD=$tmp/build TWHEEL_SUITES=$tmp/named scripts/test) == *$'\n1 passed, 0 failed' ]] &&
 		rm -r "$tmp/named"
 }
 
