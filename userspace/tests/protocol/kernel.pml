@@ -6,7 +6,7 @@
 
 mtype = {
 	PASS, PASS_SIGNAL_AGAIN, DEFER, DEFERRED_PASS, PEEK, NOTE, COMMIT,
-	KICK, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
+	KICK, KICK_HINT, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
 };
 
 /* The job, its caller and two arguments; then the caller and an answer. */
@@ -129,6 +129,26 @@ inline file(index, past_tick)
 	fi
 }
 
+/* take_hint() */
+inline take_hint(index)
+{
+	load_word(index, word);
+	if
+	:: slot[index] != NEVER &&
+	   (STATE(word) == IDLE || (word & FILED) && TIME(word) > cursor[PRIORITY(word)]) ->
+#ifdef MUTANT_HINT_DROPS_BY_FIRST_LOOK
+		if
+		:: STATE(word) == IDLE -> remove(index)
+		:: else -> file(index, 0)
+		fi
+#else
+		word = 0;
+		file(index, 0)
+#endif
+	:: else
+	fi
+}
+
 /* tw_table_drain() and drain_queue(), whose short cut does what tw_table_file() does. */
 inline drain()
 {
@@ -145,6 +165,11 @@ inline drain()
 		store(ENTRY(head), FREE(head + QUEUE_SIZE));
 		if
 		:: entry < capacity -> file(entry, past)
+#ifdef HINTS
+		:: entry >= HINT(0) && entry < HINT(capacity) ->
+			entry = entry - HINT(0);
+			take_hint(entry)
+#endif
 		:: else
 		fi;
 		word = 0;
@@ -307,7 +332,13 @@ inline pass(after_read)
 #endif
 	if
 	:: outcome == READY ->
-		alarm = NEVER;
+		if
+		:: alarm = NEVER
+#ifdef CASCADES
+		/* Work ahead goes on while a record waits. */
+		:: level[0] || level[TIMERS - 1] -> alarm = now
+#endif
+		fi;
 #ifdef MUTANT_NO_SECOND_SIGNAL
 		signal = wake != 0;
 #else
@@ -540,6 +571,9 @@ end:	do
 #endif
 			needs_pass = true;
 			answer = needs_pass
+#ifdef HINTS
+		:: job == KICK_HINT -> drain(); take_hint(subject); needs_pass = true; answer = true
+#endif
 		:: job == NOTE -> note(batches[subject])
 		:: job == COMMIT -> commit(batches[subject], argument)
 #ifdef DEFERRAL

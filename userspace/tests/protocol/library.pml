@@ -39,18 +39,12 @@ inline ioctl(job, subject, argument)
 	fi
 }
 
-/*
- * announce() and announce_by_search(), by way of tw_queue_put_at_tail() and
- * tw_queue_put(); then kick_if_needed() and kick_if_past().
- */
-inline announce()
+/* tw_queue_put_at_tail(), or else tw_queue_put(). Sets "won". */
+inline put(value)
 {
-#ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
-	load(WAKE, seen_wake);
-#endif
 	load(TAIL, position);
 	queue_detail();
-	exchange(ENTRY(position), FREE(position), timer, won);
+	exchange(ENTRY(position), FREE(position), value, won);
 	if
 	:: won
 	:: else ->
@@ -68,7 +62,7 @@ inline announce()
 	:: !won && position - seen_head < QUEUE_SIZE ->
 #endif
 		queue_detail();
-		exchange(ENTRY(position), FREE(position), timer, won);
+		exchange(ENTRY(position), FREE(position), value, won);
 		position = position + !won
 	:: else -> break
 	od;
@@ -88,11 +82,46 @@ inline announce()
 #ifdef MUTANT_TAIL_WITHOUT_RELEASE
 		barrier();
 #endif
-#ifndef MUTANT_WAKE_LOAD_BEFORE_ENTRY
-		load(WAKE, seen_wake)
-#endif
 	:: else -> position = 0
+	fi
+}
+
+/* hint(), after a silent move or a cancel, which stands without it. */
+inline hint()
+{
+#ifdef HINTS
+	finish_arming(timer);
+	old = 0;
+	new_word = 0;
+	if
+	:: put(HINT(timer));
+		if
+		:: won -> won = false
+		:: else -> ioctl(KICK_HINT, timer, 0)
+		fi
+	:: true
+	fi
+#else
+	skip
+#endif
+}
+
+/* announce() and announce_by_search(); then kick_if_needed() and kick_if_past(). */
+inline announce()
+{
+#ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
+	load(WAKE, seen_wake);
+	put(timer);
+#elif defined(MUTANT_HINT_FOR_AN_ANNOUNCEMENT)
+	put(HINT(timer));
+	load(WAKE, seen_wake);
+#else
+	put(timer);
+	if
+	:: won -> load(WAKE, seen_wake)
+	:: else
 	fi;
+#endif
 	if
 	:: !won || TIME(new_word) < seen_wake -> answer = true
 	/* The deadline may have passed by the producer's own reading of the clock. */
@@ -124,7 +153,8 @@ inline move()
 #ifdef NEXT_TIME
 	moved[timer] = true;
 #endif
-	words[timer] = new_word | FILED
+	words[timer] = new_word | FILED;
+	hint()
 }
 
 inline arm()
@@ -201,7 +231,8 @@ inline mapped_cancel()
 	:: else ->
 		before_store();
 		end_arming(timer, true);
-		words[timer] = (KEEPS_PLACE(old) -> old & ~3 : 0)
+		words[timer] = (KEEPS_PLACE(old) -> old & ~3 : 0);
+		hint()
 	fi
 }
 

@@ -92,6 +92,7 @@
  *   DEFERRAL      an interrupt may have no time for a pass
  *   FAULT         one copy to a reader may stop short
  *   GROWTH        the table starts with no memory
+ *   HINTS         any silent move or cancel may be inside the horizon, which is advice
  *   IOCTLS        the first producer may also insert and cancel by ioctl
  *   NEXT_TIME     a pass publishes next_ns
  *   NO_LIVELOCK   also check that every run ends, as the calls do
@@ -116,6 +117,7 @@
 #define TOKEN(word)	     ((word) & ~7 | FIRED)
 #define UNFILED(word)	     (((word) & 7) == ARMED)
 #define STOPPED(word)	     (((word) & 7) == FILED)
+#define HINT(index)	     (64 | (index))
 #define FREE(position)	     (128 | (position))
 
 #define MAX(a, b) ((a) > (b) -> (a) : (b))

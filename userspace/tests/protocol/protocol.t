@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # The protocol's Spin model: each configuration must hold in every state, and
 # each broken rule must be caught in the configuration that it belongs to.
-# variants: queue memory wheel readers requests stopping thread search
-# length(queue memory wheel readers requests stopping thread): long
+# variants: queue memory wheel readers requests stopping thread hints search
+# length(queue memory wheel readers requests stopping thread hints): long
 # packages: spin
 # shellcheck disable=SC2317
 
@@ -140,6 +140,17 @@ thread() {
 		FIRST_TICK=2 LAST_TICK=4
 	holds 'both flags, with priorities and every way in' "${alone[@]}" ANY_ORDER COARSE_QUEUE \
 		LANES=2 IOCTLS CONDITIONS
+}
+
+hints() {
+	holds 'hints' COARSE_QUEUE HINTS
+	caught HINT_FOR_AN_ANNOUNCEMENT woken_in_time
+
+	holds 'hints, in any order' COARSE_QUEUE HINTS ANY_ORDER
+	caught HINT_DROPS_BY_FIRST_LOOK woken_in_time
+
+	holds 'hints, with both flags and cascades' ONE_THREAD NEXT_TIME CALLS=4 RIVAL_CALLS=0 \
+		COARSE_QUEUE HINTS ANY_ORDER CASCADES FIRST_TICK=2 LAST_TICK=4
 }
 
 search() {
