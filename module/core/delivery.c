@@ -3,10 +3,15 @@
  * This is where lazy moves and cancels are found out: a timer's word is checked
  * each time that its slot is lowered, and at the front of the due queue.
  */
+#include "ahead.h"
 #include "delivery.h"
 
 /* How long work ahead waits after a read, for the handlers to have their turn. */
 #define HANDLERS_NS (100 * NSEC_PER_USEC)
+/* Planning again after a step of work ahead, in timers. */
+#define PLAN_COST 32
+/* With no interrupt to go on in, a pass does up to this much more that the pace calls for. */
+#define CATCH_UP_BUDGET (47 * TW_BUDGET)
 
 enum lane_state {
 	LANE_QUIET,
@@ -36,8 +41,7 @@ static noinline void lower_unusual(struct tw_table *table, u32 priority, const s
 		u64 tick = tw_tick_of_time(&table->scale, time);
 
 		if (tw_slot_spans(slot, tick)) {
-			tw_wheel_lower(table->wheel, &table->wheel->lanes[priority], slot, index,
-				       tick);
+			tw_wheel_lower(table->wheel, slot, index, tick);
 			tw_wheel_weigh(table->wheel, index, TW_SEARCH_COST);
 			return;
 		}
@@ -75,11 +79,12 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 			left -= TW_SEARCH_COST;
 			budget -= TW_SEARCH_COST;
 		} else if (tw_slot_spans(&slot, tick)) {
-			tw_wheel_lower(wheel, lane, &slot, index, tick);
+			tw_wheel_lower(wheel, &slot, index, tick);
 		} else {
 			tw_wheel_add(wheel, lane, index, tick);
 		}
 	}
+	tw_wheel_end_lowering(wheel, from, budget - left);
 	table->counters.cascaded += budget - left;
 	trace_twheel_cascade(table->wheel_id, priority, slot.level, budget - left);
 	return left - TW_SEARCH_COST;
@@ -124,7 +129,7 @@ static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
 	int left = *budget;
 
 	if (table->now_tick < lane->idle_until) {
-		lane->cursor = table->now_tick;
+		tw_lane_move(wheel, lane, table->now_tick);
 		return LANE_QUIET;
 	}
 	while (left > 0) {
@@ -197,8 +202,10 @@ static __always_inline int budget_after_drain(struct tw_table *table, u64 now_ns
 
 static u64 next_work(struct tw_table *table)
 {
-	u64 tick = U64_MAX;
+	u64 tick = table->wheel->ahead_tick;
 
+	if (tw_ahead_begun(table->wheel, table->hurried))
+		tick = min(tick, table->now_tick);
 	for (u32 priority = 0; priority < TW_LANES; priority++) {
 		struct tw_lane *lane = &table->wheel->lanes[priority];
 
@@ -208,22 +215,42 @@ static u64 next_work(struct tw_table *table)
 	return tick;
 }
 
+/* One step. Return: what it cost. */
+static int lower_ahead(struct tw_table *table, size_t head, int budget)
+{
+	int step = budget < TW_BUDGET ? budget : TW_BUDGET;
+	struct tw_slot slot;
+	u32 priority = tw_ahead_slot(table->wheel, head, &slot);
+
+	if (table->unpaced)
+		table->hurried = head;
+	return step - lower_slot(table, priority, &slot, step) + PLAN_COST;
+}
+
 /* A pass that a handler waits for leaves this to the next, unless the work is a tick behind. */
 static void work_ahead(struct tw_table *table, int budget, bool awaited)
 {
-	struct tw_slot slot;
+	struct tw_wheel *wheel = table->wheel;
+	u64 now = table->now_tick;
 
-	for (u32 rank = 0; rank < TW_LANES; rank++) {
-		u32 priority = by_urgency[rank];
+	if (budget > 0 && !awaited && tw_ahead_begun(wheel, table->hurried))
+		budget -= lower_ahead(table, table->hurried, budget);
+	if (!TW_IN_KERNEL && table->unpaced)
+		budget += CATCH_UP_BUDGET;
+	while (tw_ahead_owed(wheel, now, awaited) && budget > 0)
+		budget -= lower_ahead(table, tw_ahead_most_urgent(wheel, now), budget);
+}
 
-		while (budget > 0 &&
-		       tw_wheel_slot_ahead(table->wheel, &table->wheel->lanes[priority], awaited,
-					   &slot)) {
-			budget = lower_slot(table, priority, &slot, budget);
-			if (table->unpaced)
-				tw_wheel_hurry(table->wheel, &slot);
-		}
-	}
+/* A backlog is watched too, as no work ahead is done on what is already due. */
+static void publish_horizon(struct tw_table *table, bool backlog)
+{
+	u64 tick = max(table->wheel->horizon, backlog ? table->now_tick : 0);
+
+	if (tick <= table->horizon)
+		return;
+	table->horizon = tick;
+	tw_map_set_horizon(table->map,
+			   min(tick * table->scale.tick_us + 1, TWHEEL_WORD_TIME_NEVER));
 }
 
 /* When to go on with work ahead that is owed since @owed_ns. */
@@ -243,7 +270,7 @@ static u64 resume_ahead(const struct tw_table *table, u64 owed_ns)
  * @now_ns: the clock
  *
  * Return: when the next pass is needed, which is in the past if the budget ran
- * out. TWHEEL_NEVER if a record waits, or there is nothing to wait for.
+ * out, or TWHEEL_NEVER. While a record waits, only work ahead needs one.
  */
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 {
@@ -262,6 +289,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
 	work_ahead(table, budget, state == LANE_READY || table->delivering);
+	publish_horizon(table, state != LANE_QUIET);
 
 	if (state != LANE_READY) {
 		u64 tick = state == LANE_BEHIND ? table->now_tick : next_work(table);
@@ -274,10 +302,11 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 			/* The first time that rounds up to the tick of the next pass. */
 			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_us + 1);
 		}
+	} else if (table->wheel->ahead_tick != U64_MAX) {
+		next_ns = tw_time_to_ns(&table->scale, (table->wheel->ahead_tick + 1) * tick_us);
 	}
 	table->needs_pass = false;
 	table->delivering = false;
-	table->filed_since_pass = 0;
 	WRITE_ONCE(table->wake, wake);
 	tw_wake_publish(table->map, wake, next_ns);
 	return next_ns;

@@ -37,12 +37,12 @@ static inline u64 tw_map_capacity(const struct twheel_map *map)
  * the consumer loads next is at least as new as the announcement.
  */
 
-static __always_inline bool tw_queue_fill(struct twheel_map *map, u64 position, u32 index)
+static __always_inline bool tw_queue_fill(struct twheel_map *map, u64 position, u64 entry)
 {
 	u64 free = TWHEEL_QUEUE_FREE(position);
 
 	/* Fully ordered: pairs with tw_queue_entry(), and with tw_wake_withdraw(). */
-	return try_cmpxchg64(&map->queue[position % TWHEEL_QUEUE_SIZE], &free, index);
+	return try_cmpxchg64(&map->queue[position % TWHEEL_QUEUE_SIZE], &free, entry);
 }
 
 /* The consumer names a position by the value of its entry when free. */
@@ -82,9 +82,9 @@ static __always_inline u64 tw_queue_tail(const struct twheel_map *map)
 	return smp_load_acquire(&map->tail);
 }
 
-static __always_inline bool tw_queue_put_at(struct twheel_map *map, u64 position, u32 index)
+static __always_inline bool tw_queue_put_at(struct twheel_map *map, u64 position, u64 entry)
 {
-	if (!tw_queue_fill(map, position, index))
+	if (!tw_queue_fill(map, position, entry))
 		return false;
 	/* Pairs with tw_queue_tail(). */
 	smp_store_release(&map->tail, position + 1);
@@ -95,19 +95,19 @@ static __always_inline bool tw_queue_put_at(struct twheel_map *map, u64 position
  * The tail is nearly always right. It is never ahead of the first free position,
  * so if its entry is free for it, that is the place, whatever the head is.
  */
-static __always_inline bool tw_queue_put_at_tail(struct twheel_map *map, u32 index)
+static __always_inline bool tw_queue_put_at_tail(struct twheel_map *map, u64 entry)
 {
-	return tw_queue_put_at(map, tw_queue_tail(map), index);
+	return tw_queue_put_at(map, tw_queue_tail(map), entry);
 }
 
 /* Return: false if the queue is full. */
-static inline bool tw_queue_put(struct twheel_map *map, u32 index)
+static inline bool tw_queue_put(struct twheel_map *map, u64 entry)
 {
 	u64 head = tw_queue_head(map);
 	u64 tail = tw_queue_tail(map);
 
 	for (u64 position = max(head, tail); position - head < TWHEEL_QUEUE_SIZE; position++)
-		if (tw_queue_put_at(map, position, index))
+		if (tw_queue_put_at(map, position, entry))
 			return true;
 	return false;
 }
@@ -158,6 +158,19 @@ static inline bool tw_wake_ready(const struct twheel_map *map)
 static inline u64 tw_wake_next(const struct twheel_map *map)
 {
 	return READ_ONCE(map->next_ns);
+}
+
+/* The horizon. No barrier, as a hint that is missed or needless only changes who does the work. */
+
+static inline void tw_map_set_horizon(struct twheel_map *map, u64 time)
+{
+	WRITE_ONCE(map->horizon, time << TWHEEL_WORD_TIME_SHIFT);
+}
+
+/* Whether a silent move or a cancel of the word @old is to be followed by a hint. */
+static __always_inline bool tw_map_watches(const struct twheel_map *map, u64 old)
+{
+	return unlikely(old < data_race(map->horizon));
 }
 
 #endif /* TW_QUEUE_H */

@@ -222,7 +222,7 @@ u32 tw_request_apply(struct tw_table *table, const struct twheel_request *reques
 		*results = (struct twheel_result){ .error = (s16)ret };
 	}
 	/* A slot that grows crowded needs an earlier start than was planned. */
-	if (table->filed_since_pass >= TW_CROWDED)
+	if (table->capacity && table->wheel->unplanned)
 		table->needs_pass = true;
 	return done;
 }

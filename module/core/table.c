@@ -42,6 +42,30 @@ void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 		file_unusual(table, index, word, past_tick);
 }
 
+/*
+ * Act now on a silent move or a cancel, just as when the wheel meets it. A new
+ * arming, or a timer that is due where it is, keeps its place in the order.
+ */
+static noinline void take_hint(struct tw_table *table, u64 entry)
+{
+	u64 index = entry ^ TWHEEL_QUEUE_HINT;
+	u32 priority;
+	u64 word;
+
+	if (index >= table->capacity)
+		return;
+	index = array_index_nospec((u32)index, table->capacity);
+	word = READ_ONCE(table->words[index]);
+	priority = tw_word_priority(word);
+	if (!tw_wheel_holds(table->wheel, index) || priority >= TW_LANES)
+		return;
+	priority = array_index_nospec(priority, TW_LANES);
+	if (tw_word_state(word) == TWHEEL_IDLE ||
+	    ((word & TWHEEL_WORD_FILED) &&
+	     tw_word_time(word) > table->wheel->lanes[priority].cursor * table->scale.tick_us))
+		tw_table_file(table, index, 0);
+}
+
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 {
 	/* Copies, which the compiler need not load again after each store. */
@@ -62,8 +86,10 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 			break;
 		/* Rubbish is consumed like an index, which also repairs the queue. */
 		tw_queue_free(map, free);
-		if (unlikely(index >= capacity))
+		if (unlikely(index >= capacity)) {
+			take_hint(table, index);
 			continue;
+		}
 		index = array_index_nospec((unsigned long)index, capacity);
 
 		/* The usual timer needs none of tw_table_file()'s decisions. */
@@ -110,12 +136,16 @@ u32 tw_table_drain(struct tw_table *table, u64 now_ns)
 }
 
 /* The caller then runs the pass that this asks for. */
-int tw_table_kick(struct tw_table *table, u64 index, u64 now_ns)
+int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns)
 {
-	if (index >= table->capacity)
+	if ((entry & ~TWHEEL_QUEUE_HINT) >= table->capacity)
 		return -ERANGE;
 	tw_table_drain(table, now_ns);
-	tw_table_file(table, array_index_nospec((u32)index, table->capacity), table->now_tick);
+	if (entry & TWHEEL_QUEUE_HINT)
+		take_hint(table, entry);
+	else
+		tw_table_file(table, array_index_nospec((u32)entry, table->capacity),
+			      table->now_tick);
 	table->needs_pass = true;
 	table->counters.kicks++;
 	return 0;

@@ -38,8 +38,9 @@ struct tw_table {
 	struct twheel_setup setup;
 	struct tw_scale scale;
 	u32 wheel_id;
-	/* Once a crowded slot is begun, each pass asks for the next at once. */
+	/* Passes come only with the owner's calls. Each asks for the next until @hurried is empty. */
 	bool unpaced;
+	u32 hurried;
 	/* No word changes during a read or a pass, but by it. Never so in the kernel. */
 	bool alone;
 
@@ -50,12 +51,13 @@ struct tw_table {
 	/* The trusted copies of what the map publishes. */
 	u64 head;
 	u64 wake;
+	/* As a tick. */
+	u64 horizon;
 
 	/* Set when a timer was filed that the last pass did not plan for. */
 	bool needs_pass;
 	/* Records have been read since the last pass, and their handlers wait for the next. */
 	bool delivering;
-	u32 filed_since_pass;
 	/* Records that have passed each priority while it waited. */
 	u32 passed[TW_LANES];
 
@@ -65,7 +67,7 @@ struct tw_table {
 struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 word);
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
-int tw_table_kick(struct tw_table *table, u64 index, u64 now_ns);
+int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns);
 
 static __always_inline bool tw_table_alone(const struct tw_table *table)
 {
@@ -152,7 +154,6 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	/* Whoever armed it may be gone, and never kick. */
 	if (unlikely(time < table->wake))
 		table->needs_pass = true;
-	table->filed_since_pass++;
 	if (unlikely(tick <= past_tick || tick <= lane->cursor)) {
 		tw_table_place_overdue(table, lane, index, word);
 		return;

@@ -14,6 +14,7 @@
 #define TW_IN_KERNEL false
 
 typedef __u8 u8;
+typedef __u16 u16;
 typedef __s16 s16;
 typedef __u32 u32;
 typedef __u64 u64;
@@ -67,6 +68,13 @@ static inline u32 round_up(u32 value, u32 step)
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
 /* Pairs with an acquire of the same place. */
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
+
+/* A load for which any value will do. Unlike READ_ONCE(), it can be part of a comparison. */
+#ifdef __SANITIZE_THREAD__
+#define data_race(place) READ_ONCE(place)
+#else
+#define data_race(place) (place)
+#endif
 
 /*
  * The kernel's exchanges are fully ordered, which is more than C's sequential

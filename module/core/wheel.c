@@ -3,8 +3,8 @@
 #include "wheel.h"
 
 #define QUEUES_PER_LANE 3
-/* More than any slot holds, with room to count on. */
-#define HURRIED_CROWD BIT(31)
+
+static_assert(TW_BANKS <= 64, "one word has a bit for each bank");
 
 const u8 tw_level_of_bit[64] = {
 	[0 ... 5] = 0,	 [6 ... 11] = 1,  [12 ... 17] = 2, [18 ... 23] = 3,
@@ -13,10 +13,14 @@ const u8 tw_level_of_bit[64] = {
 
 void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace)
 {
+	u32 bank = 1;
+
 	wheel->pace = pace;
+	wheel->ahead_tick = U64_MAX;
 	for (u32 head = 1; head < TW_HEADS; head++) {
 		wheel->links[head].next = head;
 		wheel->links[head].prev = head;
+		wheel->until_count[head] = 1;
 	}
 	for (u32 i = 0; i < TW_LANES; i++) {
 		struct tw_lane *lane = &wheel->lanes[i];
@@ -25,8 +29,13 @@ void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace)
 		lane->idle_until = U64_MAX;
 		lane->due = 1 + i * QUEUES_PER_LANE;
 		lane->overdue = lane->due + 1;
-		lane->slots = TW_FIRST_SLOT + i * TW_RINGS * TW_RING_SLOTS;
+		for (u32 level = 0; level < TW_RINGS; level++, bank++) {
+			lane->levels[level] = bank * TW_BANK_SLOTS;
+			wheel->banks[bank].level = level;
+			wheel->banks[bank].lane = i;
+		}
 	}
+	wheel->spare = (BIT_ULL(TW_SPARE_BANKS) - 1) << bank;
 }
 
 /* Move the whole list at @from, which has timers, to the empty head @to. */
@@ -81,40 +90,122 @@ void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer)
 	lane->idle_until = 0;
 }
 
-/* Every occupied slot starts after the cursor, in its turn or in the next. */
-static __always_inline bool first_slot(const struct tw_wheel *wheel, const struct tw_lane *lane,
-				       u32 level, struct tw_slot *slot)
+/*
+ * Give @slot a child, unless it has one. If the cursor stands just before it, no
+ * tick is left on the level below, and that bank will do. So a due slot always gets one.
+ */
+void tw_wheel_begin_lowering(struct tw_wheel *wheel, struct tw_slot *slot)
 {
-	const u64 *banks = &wheel->occupied[(lane->slots + level * TW_RING_SLOTS) / TW_BANK_SLOTS];
-	u32 shift = level * TW_LEVEL_BITS;
-	u64 turn;
+	struct tw_bank *bank = &wheel->banks[slot->head / TW_BANK_SLOTS];
+	struct tw_lane *lane = &wheel->lanes[bank->lane];
+	size_t child = wheel->child[slot->head];
 
-	if (!(banks[0] | banks[1]))
-		return false;
-	turn = lane->cursor >> (shift + TW_LEVEL_BITS);
-	if (!banks[turn % 2])
-		turn++;
-	slot->first_tick = (turn * TW_BANK_SLOTS + __ffs64(banks[turn % 2])) << shift;
-	slot->head = tw_slot_head(lane, level, slot->first_tick);
-	slot->level = level;
-	return true;
+	if (!child) {
+		if (slot->first_tick == lane->cursor + 1) {
+			child = lane->levels[slot->level - 1] / TW_BANK_SLOTS;
+			lane->levels[slot->level - 1] = 0;
+		} else {
+			child = __ffs64(wheel->spare);
+			wheel->spare &= ~BIT_ULL(child);
+			wheel->banks[child].level = slot->level - 1;
+			wheel->banks[child].lane = bank->lane;
+		}
+		wheel->banks[child].first_tick = slot->first_tick;
+		wheel->child[slot->head] = child;
+		bank->parents |= BIT_ULL(slot->head % TW_BANK_SLOTS);
+		lane->children++;
+	}
+	slot->below = child * TW_BANK_SLOTS;
 }
 
-/* Of slots that start together the highest wins, as it feeds the others. */
-static void earliest_slot(const struct tw_wheel *wheel, const struct tw_lane *lane,
-			  struct tw_slot *earliest)
+/* Account for the timers that were @taken from @slot. */
+void tw_wheel_end_lowering(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken)
 {
-	*earliest = (struct tw_slot){ .first_tick = U64_MAX };
-	for (u32 level = 0; level < TW_RINGS; level++) {
-		struct tw_slot slot;
+	wheel->unplanned |= wheel->crowded & BIT_ULL(slot->head / TW_BANK_SLOTS);
+	if (!tw_list_empty(wheel, slot->head))
+		wheel->counted[slot->head] -= min(taken, tw_list_cost(wheel, slot->head) - 1);
+}
 
-		if (first_slot(wheel, lane, level, &slot) &&
-		    slot.first_tick <= earliest->first_tick)
-			*earliest = slot;
-		/* Higher slots start no sooner than this level's next turn. */
-		if ((earliest->first_tick ^ lane->cursor) < BIT_ULL((level + 1) * TW_LEVEL_BITS))
+/* Return: the first head of the child that the slot at @head had. */
+static u32 take_child(struct tw_wheel *wheel, struct tw_lane *lane, size_t head)
+{
+	u32 child = wheel->child[head];
+
+	/* The plan has passed over the slots that could have no child. */
+	if (!tw_wheel_can_spare(wheel, lane))
+		wheel->unplanned |= wheel->crowded;
+	wheel->child[head] = 0;
+	wheel->banks[head / TW_BANK_SLOTS].parents &= ~BIT_ULL(head % TW_BANK_SLOTS);
+	lane->children--;
+	return child * TW_BANK_SLOTS;
+}
+
+/* Make @kept the bank of its level, and @other spare. Either may be 0, for none. */
+static void keep_one(struct tw_wheel *wheel, u32 *level, u32 kept, u32 other)
+{
+	*level = kept ? kept : other;
+	if (kept && other)
+		wheel->spare |= BIT_ULL(other / TW_BANK_SLOTS);
+}
+
+/* For tw_lane_move(): the children of the slots that span @tick become the lower levels. */
+void tw_wheel_enter(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick)
+{
+	for (size_t level = tw_level_of_bit[__fls(tick ^ lane->cursor)]; level; level--) {
+		size_t head = tw_slot_head(lane, level, tick);
+		u32 *below = &lane->levels[level - 1];
+
+		if (!wheel->child[head])
 			return;
+		keep_one(wheel, below, take_child(wheel, lane, head), *below);
 	}
+}
+
+static __always_inline u64 slots_in_use(const struct tw_wheel *wheel, size_t bank)
+{
+	return bank ? wheel->banks[bank].occupied | wheel->banks[bank].parents : 0;
+}
+
+/*
+ * Find the first slot with timers in or under @level, which is in use. A parent comes
+ * before its children, as it feeds them. Return: false if it found, and dropped, an
+ * empty child instead.
+ */
+static __always_inline bool first_slot(struct tw_wheel *wheel, struct tw_lane *lane, size_t level,
+				       struct tw_slot *slot)
+{
+	u64 first_tick = lane->cursor & -tw_level_span(level + 1);
+	size_t bank = lane->levels[level] / TW_BANK_SLOTS;
+
+	for (;; level--) {
+		size_t place = __ffs64(slots_in_use(wheel, bank));
+		size_t head = bank * TW_BANK_SLOTS + place;
+
+		first_tick += (u64)place << (level * TW_LEVEL_BITS);
+		if (likely(!tw_list_empty(wheel, head))) {
+			slot->first_tick = first_tick;
+			slot->head = head;
+			slot->level = level;
+			return true;
+		}
+		bank = wheel->child[head];
+		if (!slots_in_use(wheel, bank)) {
+			u32 *below = &lane->levels[level - 1];
+
+			keep_one(wheel, below, *below, take_child(wheel, lane, head));
+			return false;
+		}
+	}
+}
+
+/* Every slot in use starts after the cursor, and a lower level's before a higher one's. */
+static void earliest_slot(struct tw_wheel *wheel, struct tw_lane *lane, struct tw_slot *slot)
+{
+	for (size_t level = 0; level < TW_RINGS; level++)
+		while (slots_in_use(wheel, lane->levels[level] / TW_BANK_SLOTS))
+			if (first_slot(wheel, lane, level, slot))
+				return;
+	slot->first_tick = U64_MAX;
 }
 
 /**
@@ -142,79 +233,38 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 
 	earliest_slot(wheel, lane, slot);
 	if (slot->first_tick > stop) {
-		lane->cursor = stop;
+		tw_lane_move(wheel, lane, stop);
 		if (overdue)
 			move_list(wheel, lane->overdue, lane->due);
 		return false;
 	}
 	if (slot->level) {
 		/* Stopping short sends new timers to the back of this slot. */
-		lane->cursor = slot->first_tick - 1;
+		tw_lane_move(wheel, lane, slot->first_tick - 1);
+		tw_wheel_begin_lowering(wheel, slot);
 		return true;
 	}
-	lane->cursor = slot->first_tick;
+	tw_lane_move(wheel, lane, slot->first_tick);
 	move_list(wheel, slot->head, lane->due);
 	return false;
 }
 
-/*
- * When to start on @slot: as late as the pace allows, since most of its timers
- * will be moved or cancelled first, and never before the bank below is free.
- */
-static u64 start_tick(const struct tw_wheel *wheel, const struct tw_slot *slot)
+/* The first tick at which anything in @lane is due, or U64_MAX. */
+u64 tw_wheel_next_work(struct tw_wheel *wheel, struct tw_lane *lane)
 {
-	u32 crowd = wheel->crowd[slot->head];
-	u64 lead;
-
-	if (!slot->level || crowd <= TW_CROWDED)
-		return slot->first_tick;
-	lead = crowd / wheel->pace + 1;
-	return slot->first_tick - min(lead, BIT_ULL(slot->level * TW_LEVEL_BITS));
-}
-
-/* Find a crowded slot that it has been time to lower for @lag ticks, though it is not yet due. */
-bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane, u32 lag,
-			 struct tw_slot *slot)
-{
-	if (lane->cursor < lane->idle_until)
-		return false;
-	for (u32 level = 1; level < TW_RINGS; level++)
-		if (first_slot(wheel, lane, level, slot) &&
-		    start_tick(wheel, slot) + lag <= lane->cursor)
-			return true;
-	return false;
-}
-
-/* Have what is left of @slot, which tw_wheel_slot_ahead() found, ignore the pace. */
-void tw_wheel_hurry(struct tw_wheel *wheel, const struct tw_slot *slot)
-{
-	if (!tw_list_empty(wheel, slot->head))
-		wheel->crowd[slot->head] = HURRIED_CROWD;
-}
-
-/* The first tick at which @lane has anything to do, or U64_MAX. */
-u64 tw_wheel_next_work(const struct tw_wheel *wheel, const struct tw_lane *lane)
-{
-	u64 next = U64_MAX;
 	struct tw_slot slot;
 
 	if (lane->idle_until == U64_MAX)
-		return next;
+		return U64_MAX;
 	if (!tw_list_empty(wheel, lane->due) || has_overdue(wheel, lane))
 		return lane->cursor;
-	for (u32 level = 0; level < TW_RINGS; level++)
-		if (first_slot(wheel, lane, level, &slot))
-			next = min(next, start_tick(wheel, &slot));
-	return next;
+	earliest_slot(wheel, lane, &slot);
+	return slot.first_tick;
 }
 
 /* Add each level's occupied slots to @counts; the outer rings share the last. */
 void tw_wheel_count_slots(const struct tw_wheel *wheel, __u64 counts[TWHEEL_LEVELS + 1])
 {
-	for (u32 head = TW_FIRST_SLOT; head < TW_HEADS; head += TW_BANK_SLOTS) {
-		u32 level = (head - TW_FIRST_SLOT) / TW_RING_SLOTS % TW_RINGS;
-
-		counts[min_t(u32, level, TWHEEL_LEVELS)] +=
-			hweight64(wheel->occupied[head / TW_BANK_SLOTS]);
-	}
+	for (const struct tw_bank *bank = wheel->banks + 1; bank < wheel->banks + TW_BANKS; bank++)
+		counts[min_t(u32, bank->level, TWHEEL_LEVELS)] += hweight64(bank->occupied);
 }

@@ -24,9 +24,10 @@
  * a slot to the back of another. So of two timers on one tick the older is never
  * the higher, and order of insertion survives, however a cascade is cut up.
  *
- * Each level has two banks of 64 slots: for the turn that the cursor is in, and
- * for the next. The second lets a crowded slot be lowered ahead of time, so that
- * little is left to do when it comes due.
+ * A level's 64 slots are a bank. A slot is lowered into a bank of its own, its
+ * child, which becomes the level below when the cursor enters the slot. So a
+ * crowded slot can be lowered, and its children too, however far off it is.
+ * ahead.c says when.
  */
 #ifndef TW_WHEEL_H
 #define TW_WHEEL_H
@@ -37,18 +38,22 @@
 #define TW_RINGS      (TWHEEL_LEVELS + 2)
 #define TW_LEVEL_BITS 6
 #define TW_BANK_SLOTS 64U
-#define TW_RING_SLOTS (2 * TW_BANK_SLOTS)
 #define TW_TICK_MAX   ((1ULL << (TW_RINGS * TW_LEVEL_BITS)) - 1)
 
 /* A slot with no more timers than this is cheap enough to lower when due. */
 #define TW_CROWDED 256
 
+/* Children for slots that are not yet due. One lane cannot take them all. */
+#define TW_SPARE_BANKS	    24
+#define TW_LANE_SPARE_BANKS 16
+
 /*
  * Lists are circular, and linked by node number. Node 0 stands for "not linked",
- * the heads of the lanes' queues and of the slots follow, and then the timers.
+ * the heads of the lanes' queues fill the rest of bank 0, the heads of the slots
+ * follow, and then the timers.
  */
-#define TW_FIRST_SLOT TW_BANK_SLOTS
-#define TW_HEADS      (TW_FIRST_SLOT + TW_LANES * TW_RINGS * TW_RING_SLOTS)
+#define TW_BANKS (1 + TW_LANES * TW_RINGS + TW_SPARE_BANKS)
+#define TW_HEADS (TW_BANKS * TW_BANK_SLOTS)
 
 struct tw_link {
 	u32 next;
@@ -61,20 +66,45 @@ struct tw_lane {
 	u64 idle_until;
 	/* The ticks behind which the two overdue queues wait. */
 	u64 release[2];
-	/* Heads: of the due queue, the older overdue queue, and the first slot. */
+	/* Heads: of the due queue, and of the older overdue queue. */
 	u32 due;
 	u32 overdue;
-	size_t slots;
+	/* Each level's first head, or 0 while a due slot has the bank for its child. */
+	u32 levels[TW_RINGS];
+	u32 children;
+};
+
+struct tw_bank {
+	/* A bit for each slot that has timers, and for each that has a child. */
+	u64 occupied;
+	u64 parents;
+	/* Only while it is a child: a level's follows from the cursor. */
+	u64 first_tick;
+	/* If it is crowded: when work ahead is next needed, and on which head. */
+	u64 start;
+	u32 wanted;
+	u8 level;
+	u8 lane;
 };
 
 /* One block of memory, zeroed by the caller, that may be moved and extended. */
 struct tw_wheel {
 	struct tw_lane lanes[TW_LANES];
+	/* A bit for each bank: not in use; with a crowded slot; changed since the plan. */
+	u64 spare;
+	u64 crowded;
+	u64 unplanned;
+	/* The plan: the earliest start, and the last tick whose timers are to be watched. */
+	u64 ahead_tick;
+	u64 horizon;
 	/* Timers to lower in each tick, when working ahead. */
 	u32 pace;
-	u64 occupied[TW_HEADS / TW_BANK_SLOTS];
-	/* At least what a slot costs, in plain timers: a removal does not know its slot. */
-	u32 crowd[TW_HEADS];
+	struct tw_bank banks[TW_BANKS];
+
+	/* Additions are counted TW_CROWDED at a time, in advance. See tw_list_cost(). */
+	u32 counted[TW_HEADS];
+	u16 until_count[TW_HEADS];
+	u8 child[TW_HEADS];
 	struct tw_link links[];
 };
 
@@ -83,6 +113,8 @@ struct tw_slot {
 	u64 first_tick;
 	size_t head;
 	size_t level;
+	/* Its child's first head. */
+	size_t below;
 };
 
 static inline size_t tw_wheel_size(u32 capacity)
@@ -96,19 +128,36 @@ extern const u8 tw_level_of_bit[64];
 void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace);
 bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer, u64 now);
 void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer);
+void tw_wheel_enter(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick);
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot);
-bool tw_wheel_slot_ahead(const struct tw_wheel *wheel, const struct tw_lane *lane, u32 lag,
-			 struct tw_slot *slot);
-void tw_wheel_hurry(struct tw_wheel *wheel, const struct tw_slot *slot);
-u64 tw_wheel_next_work(const struct tw_wheel *wheel, const struct tw_lane *lane);
+void tw_wheel_begin_lowering(struct tw_wheel *wheel, struct tw_slot *slot);
+void tw_wheel_end_lowering(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken);
+u64 tw_wheel_next_work(struct tw_wheel *wheel, struct tw_lane *lane);
 void tw_wheel_count_slots(const struct tw_wheel *wheel, __u64 counts[TWHEEL_LEVELS + 1]);
+
+static inline u64 tw_level_span(size_t level)
+{
+	return BIT_ULL(level * TW_LEVEL_BITS);
+}
+
+static inline bool tw_wheel_can_spare(const struct tw_wheel *wheel, const struct tw_lane *lane)
+{
+	return wheel->spare && lane->children < TW_LANE_SPARE_BANKS;
+}
+
+/* @lane has nothing up to @tick, as far as it has last been searched. */
+static inline void tw_lane_move(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick)
+{
+	if (unlikely(lane->children) && (tick ^ lane->cursor) >= TW_BANK_SLOTS)
+		tw_wheel_enter(wheel, lane, tick);
+	lane->cursor = tick;
+}
 
 /* The rest runs once for each timer: hence inline, and indexes of register width. */
 
 static inline size_t tw_slot_head(const struct tw_lane *lane, size_t level, u64 tick)
 {
-	return lane->slots + level * TW_RING_SLOTS +
-	       (tick >> (level * TW_LEVEL_BITS)) % TW_RING_SLOTS;
+	return lane->levels[level] + (tick >> (level * TW_LEVEL_BITS)) % TW_BANK_SLOTS;
 }
 
 static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
@@ -116,7 +165,27 @@ static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 	return wheel->links[head].next == head;
 }
 
-static inline void tw_list_append(struct tw_wheel *wheel, size_t head, size_t node)
+/* About what a slot costs, in plain timers, or more: a removal does not know its slot. */
+static inline u32 tw_list_cost(const struct tw_wheel *wheel, size_t head)
+{
+	return wheel->counted[head] + 1 - wheel->until_count[head];
+}
+
+static __always_inline void tw_list_count(struct tw_wheel *wheel, size_t head)
+{
+	u32 counted = wheel->counted[head];
+
+	wheel->until_count[head] = TW_CROWDED;
+	if (likely(!counted)) {
+		wheel->counted[head] = TW_CROWDED;
+		wheel->banks[head / TW_BANK_SLOTS].occupied |= BIT_ULL(head % TW_BANK_SLOTS);
+	} else if (counted < BIT(31)) {
+		wheel->counted[head] = counted + TW_CROWDED;
+		wheel->unplanned |= BIT_ULL(head / TW_BANK_SLOTS);
+	}
+}
+
+static __always_inline void tw_list_append(struct tw_wheel *wheel, size_t head, size_t node)
 {
 	size_t tail = wheel->links[head].prev;
 
@@ -124,15 +193,17 @@ static inline void tw_list_append(struct tw_wheel *wheel, size_t head, size_t no
 	wheel->links[node].prev = tail;
 	wheel->links[tail].next = node;
 	wheel->links[head].prev = node;
-	wheel->crowd[head]++;
-	if (unlikely(tail == head))
-		wheel->occupied[head / TW_BANK_SLOTS] |= BIT_ULL(head % TW_BANK_SLOTS);
+	if (unlikely(!--wheel->until_count[head]))
+		tw_list_count(wheel, head);
 }
 
 static inline void tw_list_vacate(struct tw_wheel *wheel, size_t head)
 {
-	wheel->occupied[head / TW_BANK_SLOTS] &= ~BIT_ULL(head % TW_BANK_SLOTS);
-	wheel->crowd[head] = 0;
+	wheel->banks[head / TW_BANK_SLOTS].occupied &= ~BIT_ULL(head % TW_BANK_SLOTS);
+	if (unlikely(wheel->counted[head] > TW_CROWDED))
+		wheel->unplanned |= BIT_ULL(head / TW_BANK_SLOTS);
+	wheel->counted[head] = 0;
+	wheel->until_count[head] = 1;
 }
 
 static inline void tw_list_cut(struct tw_wheel *wheel, size_t prev, size_t node, size_t next)
@@ -173,7 +244,9 @@ static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, si
 static inline void tw_wheel_weigh(struct tw_wheel *wheel, size_t timer, u32 extra)
 {
 	/* The last of a list leads to its head. */
-	wheel->crowd[wheel->links[TW_HEADS + timer].next] += extra;
+	u16 *until_count = &wheel->until_count[wheel->links[TW_HEADS + timer].next];
+
+	*until_count -= min_t(u32, extra, *until_count - 1);
 }
 
 /* Find the timer at the front of the due queue, and leave it there. */
@@ -193,7 +266,6 @@ static inline bool tw_wheel_take(struct tw_wheel *wheel, const struct tw_slot *s
 
 	if (node == slot->head)
 		return false;
-	wheel->crowd[slot->head]--;
 	tw_list_cut(wheel, slot->head, node, wheel->links[node].next);
 	*timer = node - TW_HEADS;
 	return true;
@@ -201,14 +273,16 @@ static inline bool tw_wheel_take(struct tw_wheel *wheel, const struct tw_slot *s
 
 static inline bool tw_slot_spans(const struct tw_slot *slot, u64 tick)
 {
-	return tick - slot->first_tick < BIT_ULL(slot->level * TW_LEVEL_BITS);
+	return tick - slot->first_tick < tw_level_span(slot->level);
 }
 
 /* Put a timer just taken from @slot one level down. @slot spans @tick. */
-static inline void tw_wheel_lower(struct tw_wheel *wheel, const struct tw_lane *lane,
-				  const struct tw_slot *slot, size_t timer, u64 tick)
+static inline void tw_wheel_lower(struct tw_wheel *wheel, const struct tw_slot *slot, size_t timer,
+				  u64 tick)
 {
-	tw_list_append(wheel, tw_slot_head(lane, slot->level - 1, tick), TW_HEADS + timer);
+	size_t place = (tick - slot->first_tick) >> ((slot->level - 1) * TW_LEVEL_BITS);
+
+	tw_list_append(wheel, slot->below + place, TW_HEADS + timer);
 }
 
 #endif /* TW_WHEEL_H */

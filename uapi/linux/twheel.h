@@ -115,8 +115,8 @@ enum twheel_missed {
  * the waiters again. One that has found none yet first works through any stale
  * timers that are due, even if non-blocking.
  *
- * Once the descriptor has been reported readable, the wheel sleeps until it is
- * next read or polled. So answer every edge-triggered or exclusive event with a
+ * Once the descriptor has been reported readable, the wheel is silent until it
+ * is next read or polled. So answer every edge-triggered or exclusive event with a
  * read. A waiter that is stopped before it does keeps the event from the others,
  * until a read, TWHEEL_IOC_REDELIVER, or the close of any of the wheel's
  * descriptors, as by its death, signals again.
@@ -172,6 +172,7 @@ struct twheel_setup {
 #define TWHEEL_FEATURE_ANY_ORDER  (1ULL << 3) /* TWHEEL_SETUP_ANY_ORDER */
 #define TWHEEL_FEATURE_ONE_THREAD (1ULL << 4) /* TWHEEL_SETUP_ONE_THREAD */
 #define TWHEEL_FEATURE_NEXT	  (1ULL << 5) /* twheel_map.next_ns */
+#define TWHEEL_FEATURE_HORIZON	  (1ULL << 6) /* twheel_map.horizon, and hints */
 
 /**
  * struct twheel_info - what a wheel is; all output
@@ -385,7 +386,7 @@ struct twheel_stats {
  * ERANGE). One-shot inserts below it then need no memory.
  */
 #define TWHEEL_IOC_RESERVE _IOW(TWHEEL_IOC_TYPE, 0x06, __u64)
-/* File an index below the capacity (else ERANGE); see "Announcing" below. */
+/* File an index below the capacity (else ERANGE); see "Announcing" and "Hinting" below. */
 #define TWHEEL_IOC_KICK _IOW(TWHEEL_IOC_TYPE, 0x07, __u64)
 /* Cancel every timer and every unclaimed record. */
 #define TWHEEL_IOC_CANCEL_ALL _IOWR(TWHEEL_IOC_TYPE, 0x08, struct twheel_sweep)
@@ -447,6 +448,13 @@ struct twheel_stats {
  * the index if no entry was free, or if the word's time is below wake. To keep
  * the promised order, also call it if wake is 0 and the deadline has passed.
  *
+ * Hinting. The kernel takes longer to find a move or a cancel than they take to
+ * make, so a crowd of them just before their deadline would make other timers
+ * late. After a cancel of an armed or periodic word, or an insert that kept the
+ * filed bit, see if the old word is below horizon; any recent load will do. If so,
+ * put the index with TWHEEL_QUEUE_HINT in the queue as above, but ignore wake: give
+ * that value to TWHEEL_IOC_KICK only if no entry was free. Hints are optional.
+ *
  * Claiming. Just before acting on a record, compare-exchange its word from the
  * token to 0; if the token's state is TWHEEL_PERIODIC, only check that the word
  * equals it. On failure drop the record: the timer was cancelled or replaced
@@ -469,6 +477,7 @@ struct twheel_stats {
 
 #define TWHEEL_QUEUE_SIZE	    256
 #define TWHEEL_QUEUE_FREE(position) ((1ULL << 63) | (position))
+#define TWHEEL_QUEUE_HINT	    (1ULL << 62)
 #define TWHEEL_MAP_WORDS	    4096
 
 /**
@@ -483,7 +492,10 @@ struct twheel_stats {
  * @next_ns: no record comes due before this time on the wheel's clock, which may
  *	be past, or TWHEEL_NEVER. It may not yet allow for a timer that another
  *	thread is inserting. The kernel writes it, if it has TWHEEL_FEATURE_NEXT.
- * @reserved1: left alone; keeps @tail off the kernel's cache line
+ * @reserved1: left alone; keeps @horizon off the kernel's cache line
+ * @horizon: a word; see "Hinting". The kernel raises it, or leaves it 0 if it
+ *	lacks TWHEEL_FEATURE_HORIZON.
+ * @reserved3: left alone; keeps @tail off that line too
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone
  * @queue: announcements. Positions never wrap.
@@ -494,7 +506,9 @@ struct twheel_map {
 	__aligned_u64 head;
 	__aligned_u64 ready;
 	__aligned_u64 next_ns;
-	__aligned_u64 reserved1[11];
+	__aligned_u64 reserved1[3];
+	__aligned_u64 horizon;
+	__aligned_u64 reserved3[7];
 	__aligned_u64 tail;
 	__aligned_u64 reserved2[239];
 	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];

@@ -52,13 +52,32 @@ static __always_inline int announce(struct twheel *wheel, u32 index, u64 word, u
 	return kick_if_needed(wheel, map, index, time, replaced);
 }
 
+/* The change stands, whether or not the engine hears of it. */
+static noinline int hint(struct twheel *wheel, const u64 *shared, int replaced)
+{
+	u64 entry = TWHEEL_QUEUE_HINT | (u64)(shared - wheel->words);
+	struct twheel_map *map = wheel->engine.map;
+
+	if (!tw_queue_put_at_tail(map, entry) && !tw_queue_put(map, entry))
+		twheel_ioctl_kick(wheel, entry);
+	return replaced;
+}
+
+/* After @old was moved in silence. Return: as twheel_insert(). */
+static __always_inline int moved(struct twheel *wheel, const u64 *shared, u64 old)
+{
+	int replaced = (int)(old & TW_WORD_WAITING);
+
+	return tw_mapped_watched(wheel->words, old) ? hint(wheel, shared, replaced) : replaced;
+}
+
 /* One attempt to put @word in place of @old. Return: false if that had changed. */
 static __always_inline bool replace(struct twheel *wheel, size_t index, u64 old, u64 word, int *ret)
 {
 	u64 *shared = &wheel->words[index];
 
 	if (tw_word_move(shared, old, word, TW_WORD_PLACE))
-		*ret = (int)(old & TW_WORD_WAITING);
+		*ret = moved(wheel, shared, old);
 	else if (tw_word_arm(shared, old, word, false))
 		*ret = announce(wheel, index, word, old);
 	else
@@ -110,6 +129,28 @@ noinline int tw_mapped_store_anew_alone(struct twheel *wheel, u64 *shared, u64 w
 	replaced = tw_word_state(READ_ONCE(*shared)) != TWHEEL_IDLE;
 	tw_process_file(process, shared, word, tick);
 	return tw_process_must_replan(process) ? replan(wheel, replaced) : replaced;
+}
+
+/* An idle word comes here too, once there is a horizon. */
+noinline int tw_mapped_store_watched_alone(struct twheel *wheel, u64 *shared, u64 word)
+{
+	u64 old = READ_ONCE(*shared);
+
+	if (tw_word_move_alone(shared, old, word, wheel->alone_mask))
+		return hint(wheel, shared, (int)(old & TW_WORD_WAITING));
+	return tw_mapped_store_anew_alone(wheel, shared, word);
+}
+
+noinline int tw_mapped_clear_watched(struct twheel *wheel, u64 *shared, u64 id)
+{
+	for (;;) {
+		u64 old = tw_word_observe(shared);
+
+		if (!tw_word_holds(old, id))
+			return 0;
+		if (tw_word_cancel(shared, old, wheel->kept, wheel->alone))
+			return old & TW_WORD_WAITING ? hint(wheel, shared, 1) : 1;
+	}
 }
 
 static __always_inline int insert_covered(struct twheel *wheel, size_t index, u8 tag,
@@ -241,13 +282,14 @@ static noinline int cancel_checked(struct twheel *wheel, u64 id)
 	if (ret || !tw_handle_covers(wheel, TWHEEL_ID_INDEX(id)))
 		return ret;
 	tw_handle_check_thread(wheel);
-	return tw_mapped_clear(&wheel->words[TWHEEL_ID_INDEX(id)], id, wheel->kept, wheel->alone);
+	return tw_mapped_clear(wheel, wheel->words, &wheel->words[TWHEEL_ID_INDEX(id)], id,
+			       wheel->kept, wheel->alone);
 }
 
 int twheel_cancel(struct twheel *wheel, uint64_t id)
 {
 	if (id < READ_ONCE(wheel->plain_capacity))
-		return tw_mapped_clear(&wheel->words[id], 0, 0, false);
+		return tw_mapped_clear(wheel, wheel->words, &wheel->words[id], 0, 0, false);
 	if (likely(id < wheel->alone_capacity))
 		return tw_mapped_clear_alone(wheel, &wheel->words[id], 0);
 	return cancel_checked(wheel, id);

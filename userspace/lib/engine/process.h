@@ -47,10 +47,10 @@ static __always_inline void tw_process_file(struct tw_process *process, u64 *sha
 		      shared - table->words, tick, shared, word, false);
 }
 
-/* Count a timer that was filed so. A slot that grows crowded needs an earlier start. */
-static __always_inline bool tw_process_must_replan(struct tw_process *process)
+/* After a timer was filed so. A slot that grows crowded needs an earlier start. */
+static __always_inline bool tw_process_must_replan(const struct tw_process *process)
 {
-	return unlikely(++process->table.filed_since_pass >= TW_CROWDED);
+	return unlikely(process->table.wheel->unplanned);
 }
 
 #endif /* TW_PROCESS_H */

@@ -184,8 +184,8 @@ static __always_inline int stop(struct twheel *wheel, struct tw_timer *timer, bo
 	if (alone)
 		return tw_mapped_clear_alone(wheel, timer->word, id);
 	if (!wheel->kept)
-		return tw_mapped_clear(timer->word, id, 0, false);
-	return tw_mapped_clear(timer->word, id, TW_KEEP_PLACE, false);
+		return tw_mapped_clear(wheel, wheel->words, timer->word, id, 0, false);
+	return tw_mapped_clear(wheel, wheel->words, timer->word, id, TW_KEEP_PLACE, false);
 }
 
 int twheel_timer_stop(struct twheel_timer *timer)

@@ -60,6 +60,8 @@ VALUE(TWHEEL_FEATURE_NETLINK, 0x4);
 VALUE(TWHEEL_FEATURE_ANY_ORDER, 0x8);
 VALUE(TWHEEL_FEATURE_ONE_THREAD, 0x10);
 VALUE(TWHEEL_FEATURE_NEXT, 0x20);
+VALUE(TWHEEL_FEATURE_HORIZON, 0x40);
+VALUE(TWHEEL_QUEUE_HINT, 0x4000000000000000);
 
 SIZE(twheel_info, 128);
 OFFSET(twheel_info, setup, 0);
@@ -182,6 +184,8 @@ OFFSET(twheel_map, head, 16);
 OFFSET(twheel_map, ready, 24);
 OFFSET(twheel_map, next_ns, 32);
 OFFSET(twheel_map, reserved1, 40);
+OFFSET(twheel_map, horizon, 64);
+OFFSET(twheel_map, reserved3, 72);
 OFFSET(twheel_map, tail, 128);
 OFFSET(twheel_map, reserved2, 136);
 OFFSET(twheel_map, queue, 2048);

@@ -53,6 +53,7 @@ static const struct {
 	{ &sharing_group, DEVICE, TWHEEL_SETUP_ANY_ORDER },
 	{ &namespaces_group, DEVICE, 0 },
 	{ &lateness_group, COUNTED | MANUAL, BOTH_FLAGS },
+	{ &hints_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &scale_group, COUNTED, 0 },
 };
 

@@ -137,6 +137,7 @@ static void a_pass_finds_a_lone_timer_on_its_tick(void **state)
 
 static void a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once(void **state)
 {
+	table->unpaced = false;
 	for (uint64_t id = 0; id < 10 * TW_BUDGET; id++)
 		twheel_insert(wheel, id, 5000 * TICK);
 	expect_only(0, 0);

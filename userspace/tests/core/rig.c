@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "core/ahead.h"
 #include "rig.h"
 
 /* A list's front only moves on, so this bounds the timers that one rig fires. */
@@ -103,9 +104,10 @@ static u32 lower(struct rig *rig, const struct tw_slot *slot, u32 budget)
 
 	for (done = 0; done < budget && tw_wheel_take(rig->wheel, slot, &timer); done++) {
 		assert_true(tw_slot_spans(slot, rig->ticks[timer]));
-		tw_wheel_lower(rig->wheel, rig->lane, slot, timer, rig->ticks[timer]);
+		tw_wheel_lower(rig->wheel, slot, timer, rig->ticks[timer]);
 	}
 	assert_int_not_equal(done, 0);
+	tw_wheel_end_lowering(rig->wheel, slot, done);
 	return done;
 }
 
@@ -140,9 +142,11 @@ void rig_work_ahead(struct rig *rig, u32 budget)
 {
 	struct tw_slot slot;
 
-	while (budget && tw_wheel_slot_ahead(rig->wheel, rig->lane, 0, &slot)) {
-		u32 done = lower(rig, &slot, budget);
+	while (budget && tw_ahead_owed(rig->wheel, rig->now, 0)) {
+		u32 done;
 
+		tw_ahead_slot(rig->wheel, tw_ahead_most_urgent(rig->wheel, rig->now), &slot);
+		done = lower(rig, &slot, budget);
 		rig->lowered_ahead += done;
 		budget -= done;
 	}
@@ -160,13 +164,28 @@ void rig_take_and_put_back(struct rig *rig, u32 count)
 	tw_wheel_put_back(rig->wheel, rig->lane, timer);
 }
 
+static u32 banks_lent(const struct tw_lane *lane)
+{
+	u32 lent = 0;
+
+	for (u32 level = 0; level < TW_RINGS; level++)
+		lent += !lane->levels[level];
+	return lent;
+}
+
 u64 rig_next_work(const struct rig *rig)
 {
 	u64 next = tw_wheel_next_work(rig->wheel, rig->lane);
 	u64 first = min(list_front(&rig->waiting).tick, list_front(&rig->overdue).tick);
 
-	if (first == U64_MAX)
+	tw_ahead_owed(rig->wheel, rig->now, 0);
+	next = min(next, rig->wheel->ahead_tick);
+	assert_int_equal(hweight64(rig->wheel->spare) + rig->lane->children,
+			 TW_SPARE_BANKS + banks_lent(rig->lane));
+	if (first == U64_MAX) {
 		assert_int_equal(next, U64_MAX);
+		assert_int_equal(rig->lane->children, 0);
+	}
 	assert_true(next <= max(first, rig->now));
 	return next;
 }

@@ -215,6 +215,42 @@ static void a_crowded_slot_is_empty_by_the_time_that_it_is_due(void **state)
 	}
 }
 
+static void a_crowd_too_large_for_its_slots_span_is_sorted_by_the_time_that_it_is_due(void **state)
+{
+	const u32 count = 20000, pace = 2;
+	struct rig *rig = rig_new(count, 0, pace, 0);
+	u64 due = slot_ticks(3);
+
+	for (u32 timer = 0; timer < count; timer++)
+		rig_add(rig, timer, due + 60);
+	while ((rig->now = max(rig->now + 1, rig_next_work(rig))) <= due) {
+		rig_expire(rig, UNLIMITED);
+		rig_work_ahead(rig, 16 * pace);
+	}
+	assert_in_range(rig->lowered_when_due, 0, 6 * TW_CROWDED);
+	assert_int_equal(rig->wheel->horizon, due + 63);
+	rig_free(rig);
+}
+
+static void more_crowds_than_spare_banks_fire_in_order_and_on_time(void **state)
+{
+	const u32 crowds = 2 * TW_SPARE_BANKS, each = 20 * TW_CROWDED;
+	struct rig *rig = rig_new(crowds * each, 0, 1, 0);
+	u32 most_children = 0;
+
+	rig->punctual = true;
+	for (u32 timer = 0; timer < crowds * each; timer++)
+		rig_add(rig, timer, slot_ticks(2) + timer / each * slot_ticks(1) + 7);
+	while (rig_next_work(rig) != U64_MAX) {
+		rig_run_until(rig, max(rig->now, rig_next_work(rig)));
+		most_children = max(most_children, rig->lane->children);
+	}
+	assert_int_equal(rig->fired, crowds * each);
+	assert_int_equal(most_children, TW_LANE_SPARE_BANKS);
+	assert_in_range(rig->lowered_when_due, 0, (crowds + 1) * TW_CROWDED);
+	rig_free(rig);
+}
+
 static void a_stream_of_overdue_timers_does_not_starve_the_first(void **state)
 {
 	struct rig *rig = rig_new(2000, 0, PACE, 0);
@@ -241,6 +277,9 @@ int main(void)
 		cmocka_unit_test(the_work_of_a_jump_does_not_grow_with_the_ticks_skipped),
 		cmocka_unit_test(a_sparse_wheel_asks_for_no_more_passes_than_plain_cascading),
 		cmocka_unit_test(a_crowded_slot_is_empty_by_the_time_that_it_is_due),
+		cmocka_unit_test(
+			a_crowd_too_large_for_its_slots_span_is_sorted_by_the_time_that_it_is_due),
+		cmocka_unit_test(more_crowds_than_spare_banks_fire_in_order_and_on_time),
 		cmocka_unit_test(a_stream_of_overdue_timers_does_not_starve_the_first),
 	};
 

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A crowded slot is lowered ahead of time, but as late as the pace allows, since
+ * most of its timers will be moved or cancelled first. The less of it is left, the
+ * later that is, so the work is spread until the slot is due.
+ *
+ * A crowd that has been lowered may still be moved or cancelled, which takes less
+ * time than finding out. So the horizon is raised over it, and inside that the
+ * callers hint at each change, and pay for it as they go.
+ */
+#include "ahead.h"
+
+/*
+ * How many times the pace a slot gets if its own span is too short for the pace. It
+ * then has to start further ahead, and every timer that moves meanwhile is wasted work.
+ */
+#define DENSE_HASTE 4
+
+static u64 start_tick(const struct tw_wheel *wheel, u32 level, u64 first_tick, u32 cost)
+{
+	u64 paced = cost / wheel->pace + 1;
+	u64 lead = max(min(paced, tw_level_span(level)), paced / DENSE_HASTE);
+
+	return first_tick - min(lead, first_tick);
+}
+
+static bool is_child(const struct tw_wheel *wheel, const struct tw_bank *bank)
+{
+	return wheel->lanes[bank->lane].levels[bank->level] / TW_BANK_SLOTS != bank - wheel->banks;
+}
+
+static u64 first_tick_of(const struct tw_wheel *wheel, size_t head)
+{
+	const struct tw_bank *bank = &wheel->banks[head / TW_BANK_SLOTS];
+	u64 first_tick = is_child(wheel, bank) ?
+				 bank->first_tick :
+				 wheel->lanes[bank->lane].cursor & -tw_level_span(bank->level + 1);
+
+	return first_tick + head % TW_BANK_SLOTS * tw_level_span(bank->level);
+}
+
+/*
+ * Whether a slot could not be seen to in time if all its timers changed. Higher up,
+ * that takes many dense neighbours, which only a parent can fill fast enough.
+ */
+static bool needs_watching(const struct tw_wheel *wheel, const struct tw_bank *bank, u32 cost)
+{
+	if (!bank->level)
+		return cost > wheel->pace;
+	return cost / wheel->pace / DENSE_HASTE > tw_level_span(bank->level) &&
+	       is_child(wheel, bank);
+}
+
+static void watch(struct tw_wheel *wheel, u64 last_tick)
+{
+	wheel->horizon = max(wheel->horizon, last_tick);
+}
+
+static bool can_lower(const struct tw_wheel *wheel, size_t head)
+{
+	return wheel->child[head] ||
+	       tw_wheel_can_spare(wheel, &wheel->lanes[wheel->banks[head / TW_BANK_SLOTS].lane]);
+}
+
+/* A slot that it is time for, but that can have no child, is at least watched. */
+static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
+{
+	struct tw_bank *bank = &wheel->banks[number];
+	u64 base = first_tick_of(wheel, number * TW_BANK_SLOTS);
+	u64 span = tw_level_span(bank->level);
+	/* A later slot is never more urgent than a larger one. */
+	u32 largest = TW_CROWDED;
+
+	wheel->crowded &= ~BIT_ULL(number);
+	bank->start = U64_MAX;
+	for (u64 slots = bank->occupied; slots; slots &= slots - 1) {
+		size_t head = number * TW_BANK_SLOTS + __ffs64(slots);
+		u64 first_tick = base + __ffs64(slots) * span;
+		u32 cost = tw_list_cost(wheel, head);
+		u64 start;
+
+		if (cost <= TW_CROWDED)
+			continue;
+		if (cost > wheel->pace && needs_watching(wheel, bank, cost))
+			watch(wheel, first_tick + span - 1);
+		if (!bank->level || cost <= largest)
+			continue;
+		wheel->crowded |= BIT_ULL(number);
+		start = start_tick(wheel, bank->level, first_tick, cost);
+		if (start <= now && !can_lower(wheel, head)) {
+			watch(wheel, first_tick + span - 1);
+			continue;
+		}
+		largest = cost;
+		/* Of those that it is time for, the earliest goes first. */
+		if (start < bank->start && bank->start > now)
+			bank->wanted = head;
+		bank->start = min(bank->start, start);
+	}
+}
+
+/* Plan for the banks that have changed, and for those whose time has come. */
+void tw_ahead_replan(struct tw_wheel *wheel, u64 now)
+{
+	for (u64 banks = wheel->crowded; banks; banks &= banks - 1) {
+		const struct tw_bank *bank = &wheel->banks[__ffs64(banks)];
+
+		if (bank->start <= now && !can_lower(wheel, bank->wanted))
+			wheel->unplanned |= BIT_ULL(__ffs64(banks));
+	}
+	/* Bank 0 has no slots. */
+	for (u64 banks = wheel->unplanned & ~1ULL; banks; banks &= banks - 1)
+		plan_bank(wheel, __ffs64(banks), now);
+	wheel->unplanned = 0;
+	wheel->ahead_tick = U64_MAX;
+	for (u64 banks = wheel->crowded; banks; banks &= banks - 1)
+		wheel->ahead_tick = min(wheel->ahead_tick, wheel->banks[__ffs64(banks)].start);
+}
+
+/* The head of the earliest slot that it is time for. tw_ahead_owed() has said that one is. */
+size_t tw_ahead_most_urgent(const struct tw_wheel *wheel, u64 now)
+{
+	u64 earliest = U64_MAX;
+	size_t head = 0;
+
+	for (u64 banks = wheel->crowded; banks; banks &= banks - 1) {
+		const struct tw_bank *bank = &wheel->banks[__ffs64(banks)];
+
+		if (bank->start <= now && first_tick_of(wheel, bank->wanted) < earliest) {
+			head = bank->wanted;
+			earliest = first_tick_of(wheel, head);
+		}
+	}
+	return head;
+}
+
+/* Make ready to lower the most urgent slot, or one that has been begun. Return: its lane. */
+u32 tw_ahead_slot(struct tw_wheel *wheel, size_t head, struct tw_slot *slot)
+{
+	const struct tw_bank *bank = &wheel->banks[head / TW_BANK_SLOTS];
+
+	slot->first_tick = first_tick_of(wheel, head);
+	slot->head = head;
+	slot->level = bank->level;
+	tw_wheel_begin_lowering(wheel, slot);
+	return bank->lane;
+}
