@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The hrtimer: it runs a pass, and every pass decides when it runs next. It is
- * off while a record waits, so a wheel that nobody reads takes no interrupts.
+ * The hrtimer: it runs a pass, and every pass decides when it runs next. While
+ * a record waits it runs only for work ahead, so a wheel that nobody reads falls still.
  *
  * A pass is bounded, but any number of wheels can be due in one interrupt. So
  * each pass there earns its CPU a rest of the same length. A wheel that comes due
@@ -9,6 +9,7 @@
  * scheduler is in charge: to its own waiters, and to a work item in case it has
  * none.
  */
+#include <linux/delay.h>
 #include <linux/percpu.h>
 #include <linux/poll.h>
 #include <linux/workqueue.h>
@@ -23,6 +24,8 @@
 #define MAX_REST_NS NSEC_PER_MSEC
 /* Rest that a CPU may be owed before passes are deferred: a few short ones. */
 #define MAX_OWED_NS (10 * NSEC_PER_USEC)
+/* The scheduler would let the work item keep a woken reader waiting for a whole slice. */
+#define DEFERRED_STINT_US 100
 
 enum pass_cause {
 	PASS_CALL,
@@ -134,15 +137,30 @@ void tw_alarm_signal_again(struct tw_instance *instance)
 	run_pass(instance, PASS_SIGNAL_AGAIN, 0);
 }
 
+/* Only for the work item, which never runs beside itself. */
+static void rest_after_stint(u64 start_ns)
+{
+	static u64 worked_ns;
+
+	worked_ns += ktime_get_ns() - start_ns;
+	if (worked_ns < DEFERRED_STINT_US * NSEC_PER_USEC)
+		return;
+	worked_ns = 0;
+	usleep_range_state(DEFERRED_STINT_US / 2, DEFERRED_STINT_US, TASK_IDLE);
+}
+
 static void run_deferred_passes(struct work_struct *work)
 {
 	struct llist_node *oldest = llist_reverse_order(llist_del_all(&deferred_wheels));
 	struct tw_instance *instance, *next;
 
 	llist_for_each_entry_safe(instance, next, oldest, deferred) {
+		u64 start_ns = ktime_get_ns();
+
 		run_pass(instance, PASS_DEFERRED, 0);
 		tw_instance_put(instance);
 		cond_resched();
+		rest_after_stint(start_ns);
 	}
 }
 
