@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "array.h"
 #include "ids.h"
 
 #define WORD_BITS  64
@@ -23,33 +24,20 @@ struct tw_ids *tw_ids_create(struct twheel *wheel, const struct tw_objects *obje
 	return ids;
 }
 
-void tw_ids_destroy(struct tw_ids *ids)
-{
-	for (u32 level = 0; level < TW_ID_LEVELS; level++)
-		free(ids->full[level]);
-	free(ids->tags);
-	free(ids->owners);
-	pthread_mutex_destroy(&ids->lock);
-	free(ids);
-}
-
-/* Return: @array with zeroes added, or as it was with *@failed set. */
-static void *extend(void *array, size_t old_bytes, size_t bytes, bool *failed)
-{
-	char *larger_array = realloc(array, bytes);
-
-	if (!larger_array) {
-		*failed = true;
-		return array;
-	}
-	memset(larger_array + old_bytes, 0, bytes - old_bytes);
-	return larger_array;
-}
-
 /* With a bit for index @size too, so that a search always ends on a clear one. */
 static size_t level_bytes(u32 size, u32 level)
 {
 	return (((size_t)size >> WORD_SHIFT * (level + 1)) + 1) * sizeof(u64);
+}
+
+void tw_ids_destroy(struct tw_ids *ids)
+{
+	for (u32 level = 0; level < TW_ID_LEVELS; level++)
+		tw_array_free(ids->full[level], ids->full_bytes[level]);
+	tw_array_free(ids->tags, ids->tags_bytes);
+	tw_array_free(ids->owners, ids->owners_bytes);
+	pthread_mutex_destroy(&ids->lock);
+	free(ids);
 }
 
 static int grow(struct tw_ids *ids, u32 index)
@@ -58,12 +46,11 @@ static int grow(struct tw_ids *ids, u32 index)
 	bool failed = false;
 
 	for (u32 level = 0; level < TW_ID_LEVELS; level++)
-		ids->full[level] = extend(ids->full[level],
-					  ids->size ? level_bytes(ids->size, level) : 0,
-					  level_bytes(size, level), &failed);
-	ids->tags = extend(ids->tags, ids->size, size, &failed);
-	ids->owners = extend(ids->owners, ids->size * sizeof(*ids->owners),
-			     size * sizeof(*ids->owners), &failed);
+		ids->full[level] = tw_array_extend(ids->full[level], &ids->full_bytes[level],
+						   level_bytes(size, level), &failed);
+	ids->tags = tw_array_extend(ids->tags, &ids->tags_bytes, size, &failed);
+	ids->owners = tw_array_extend(ids->owners, &ids->owners_bytes, size * sizeof(*ids->owners),
+				      &failed);
 	if (failed)
 		return -ENOMEM;
 	ids->size = size;
@@ -118,15 +105,25 @@ static u32 lowest_free(const struct tw_ids *ids)
 	return index;
 }
 
+/* A dispatcher needs the lock, and the engine takes long to grow. */
+static int make_room_unlocked(struct twheel *wheel, u32 index)
+{
+	int ret;
+
+	tw_ids_unlock(tw_ids_of(wheel));
+	ret = tw_handle_make_room(wheel, index);
+	tw_ids_lock(tw_ids_of(wheel));
+	return ret;
+}
+
 int tw_ids_take(struct twheel *wheel, u32 index)
 {
 	struct tw_ids *ids = tw_ids_of(wheel);
-	int ret;
-
-	if (tw_ids_in_use(ids, index))
-		return -EEXIST;
 	/* Now, so that starting the timer cannot fail later. */
-	ret = tw_handle_make_room(wheel, index);
+	int ret = index < READ_ONCE(wheel->capacity) ? 0 : make_room_unlocked(wheel, index);
+
+	if (!ret && tw_ids_in_use(ids, index))
+		return -EEXIST;
 	if (!ret && index >= ids->size)
 		ret = grow(ids, index);
 	if (ret)
@@ -145,6 +142,9 @@ int tw_ids_take_lowest(struct twheel *wheel)
 		int ret = index < wheel->engine.limit ? tw_ids_take(wheel, index) : -ENOSPC;
 		u64 word;
 
+		/* Another thread took it while the table grew. */
+		if (ret == -EEXIST)
+			continue;
 		if (ret < 0)
 			return ret;
 		word = READ_ONCE(wheel->words[index]);
