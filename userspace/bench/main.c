@@ -14,12 +14,14 @@
 #define MOST_THREADS 64
 
 static const struct workload *const workloads[] = {
-	&operations_workload, &memory_workload,	 &unused_workload,   &keepalive_workload,
-	&burst_workload,      &slow_workload,	 &calls_workload,    &churn_workload,
-	&spread_workload,     &moved_workload,	 &boundary_workload, &crowd_workload,
-	&cancelled_workload,  &lone_workload,	 &interval_workload, &fine_workload,
-	&loaded_workload,     &stall_workload,	 &mixed_workload,    &embedded_workload,
-	&request_workload,    &restart_workload, &expire_workload,
+	&operations_workload,	  &memory_workload,	&unused_workload,    &keepalive_workload,
+	&burst_workload,	  &slow_workload,	&calls_workload,     &churn_workload,
+	&spread_workload,	  &moved_workload,	&boundary_workload,  &crowd_workload,
+	&cancelled_workload,	  &lone_workload,	&interval_workload,  &fine_workload,
+	&loaded_workload,	  &stall_workload,	&mixed_workload,     &embedded_workload,
+	&request_workload,	  &restart_workload,	&expire_workload,    &bad_moved_workload,
+	&bad_cancelled_workload,  &bad_before_workload, &bad_turns_workload, &bad_growth_workload,
+	&bad_neighbours_workload,
 };
 
 static const char usage[] =

@@ -31,6 +31,8 @@ struct peer {
 	bool one_timeout;
 	/* Each timer is one of the kernel's, which matters to meter_busy_ns(). */
 	bool hrtimer_each;
+	/* For twheel's own workloads: the wheel that it stands for, or NULL. */
+	const struct twheel_options *wheel;
 
 	void (*open)(const struct peer_setup *setup);
 	/*

@@ -67,6 +67,8 @@ extern const struct workload churn_workload, mixed_workload, stall_workload;
 extern const struct workload spread_workload, moved_workload, boundary_workload;
 extern const struct workload crowd_workload, cancelled_workload, lone_workload;
 extern const struct workload interval_workload, fine_workload, loaded_workload;
+extern const struct workload bad_moved_workload, bad_cancelled_workload, bad_before_workload;
+extern const struct workload bad_turns_workload, bad_growth_workload, bad_neighbours_workload;
 
 bool workload_suits_all(const struct peer *peer);
 

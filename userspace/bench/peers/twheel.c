@@ -119,6 +119,7 @@ static int mapped_insert_shared(uint32_t index, uint64_t deadline_ns, unsigned i
 static const struct peer mapped = {
 	.name = "twheel",
 	.summary = "the device, through the mapping",
+	.wheel = &(const struct twheel_options){ .engine = TWHEEL_ENGINE_DEVICE },
 	.open = device_open,
 	MAPPED_OPERATIONS,
 };
@@ -137,6 +138,7 @@ PEER(features);
 static const struct peer process = {
 	.name = "twheel-process",
 	.summary = "the process engine, which needs no module",
+	.wheel = &(const struct twheel_options){ .engine = TWHEEL_ENGINE_PROCESS },
 	.open = process_open,
 	MAPPED_OPERATIONS,
 };
@@ -146,6 +148,7 @@ PEER(process);
 static const struct peer any_order = {
 	.name = "twheel-any-order",
 	.summary = "the mapping, in any order, for any number of threads",
+	.wheel = &(const struct twheel_options){ .flags = TWHEEL_SETUP_ANY_ORDER },
 	.open = any_order_open,
 	MAPPED_OPERATIONS,
 };
@@ -155,6 +158,7 @@ PEER(any_order);
 static const struct peer device_flags = {
 	.name = "twheel-flags",
 	.summary = "the mapping, in any order and for one thread",
+	.wheel = &(const struct twheel_options){ .flags = BOTH_FLAGS },
 	.open = device_flags_open,
 	ONE_THREAD_OPERATIONS,
 };
@@ -164,6 +168,8 @@ PEER(device_flags);
 static const struct peer process_flags = {
 	.name = "twheel-process-flags",
 	.summary = "the process engine, in any order and for one thread",
+	.wheel = &(const struct twheel_options){ .engine = TWHEEL_ENGINE_PROCESS,
+						 .flags = BOTH_FLAGS },
 	.open = process_flags_open,
 	ONE_THREAD_OPERATIONS,
 };
