@@ -25,7 +25,15 @@ static struct process crew[] = {
 	{ .first_actor = 6, .threads = 1 },
 };
 
-static void *play(void *context)
+void crew_prepare(struct actor *actor, uint64_t *random)
+{
+	actor->random = random_next(random);
+	actor->thread = 0;
+	actor->claiming = NOT_CLAIMING;
+	sem_init(&actor->start, true, 0);
+}
+
+void *crew_play(void *context)
 {
 	struct actor *actor = context;
 
@@ -38,12 +46,8 @@ static void spawn(struct process *process, uint64_t *random)
 	struct actor *actors = &stage->actors[process->first_actor];
 	pthread_t thread;
 
-	for (uint32_t i = 0; i < process->threads; i++) {
-		actors[i].random = random_next(random);
-		actors[i].thread = 0;
-		actors[i].claiming = NOT_CLAIMING;
-		sem_init(&actors[i].start, true, 0);
-	}
+	for (uint32_t i = 0; i < process->threads; i++)
+		crew_prepare(&actors[i], random);
 	process->stopped = false;
 	process->pid = fork();
 	if (process->pid < 0)
@@ -52,8 +56,8 @@ static void spawn(struct process *process, uint64_t *random)
 		return;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (uint32_t i = 1; i < process->threads; i++)
-		must(-pthread_create(&thread, NULL, play, &actors[i]), "pthread_create");
-	play(actors);
+		must(-pthread_create(&thread, NULL, crew_play, &actors[i]), "pthread_create");
+	crew_play(actors);
 }
 
 static void finish_off(const struct process *process)
@@ -103,7 +107,9 @@ void crew_start(uint64_t *random)
 			.style = only_style < READER_STYLES ? only_style :
 							      random_below(random, READER_STYLES),
 		};
-	for (size_t i = 0; i < COUNT_OF(crew); i++)
+	if (!on_device())
+		threads_start(random);
+	for (size_t i = 0; on_device() && i < COUNT_OF(crew); i++)
 		spawn(&crew[i], random);
 }
 
@@ -113,6 +119,10 @@ void crew_harass(uint64_t *random)
 	uint32_t actor = process->first_actor + random_below(random, process->threads);
 	uint32_t dice = random_below(random, 16);
 
+	if (!on_device()) {
+		threads_harass(random);
+		return;
+	}
 	if (actor < PRODUCERS && stage->actors[actor].resting && !process->stopped)
 		return;
 	if (dice < (actor < PRODUCERS ? 2 : 1) && process->threads == 1) {
@@ -137,12 +147,14 @@ void crew_resume(void)
 
 void crew_check_alive(void)
 {
-	if (waitpid(-1, NULL, WNOHANG))
+	if (on_device() && waitpid(-1, NULL, WNOHANG))
 		errx(1, "an actor failed");
 }
 
 void crew_dismiss(void)
 {
-	for (size_t i = 0; i < COUNT_OF(crew); i++)
+	if (!on_device())
+		threads_dismiss();
+	for (size_t i = 0; on_device() && i < COUNT_OF(crew); i++)
 		finish_off(&crew[i]);
 }

@@ -8,13 +8,13 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "handle.h"
 #include "torture.h"
 
 #define ROUNDS_PER_WHEEL 24
 /* Wheels with flags come in several casts, each of which is to have its turn. */
 #define ROUNDS_WITH_FLAGS 8
 #define REPORT_EVERY_NS	  (60 * SEC)
-#define MAP_SIZE	  (TWHEEL_MAP_WORDS + INDEXES * sizeof(uint64_t))
 
 struct stage *stage;
 struct tally tally;
@@ -42,8 +42,9 @@ static uint64_t start_ns;
 static void refuse_options(void)
 {
 	errx(2,
-	     "usage: torture [--seconds N] [--operations N] [--seed N] [--flags %s] [--sabotage %s]",
-	     "none|any-order|one-thread|both|each", "lose|repeat|early|silence");
+	     "usage: torture [--seconds N] [--operations N] [--seed N] [--flags %s] [--sabotage %s] %s",
+	     "none|any-order|one-thread|both|each", "lose|repeat|early|silence",
+	     "[--engine device|process]");
 }
 
 static uint64_t parse_number(const char *option, const char *text)
@@ -82,6 +83,14 @@ static void parse_flags(const char *text)
 	setting_count = 1;
 }
 
+static void parse_engine(const char *text)
+{
+	if (!strcmp(text, "process"))
+		stage->engine = TWHEEL_ENGINE_PROCESS;
+	else if (strcmp(text, "device"))
+		refuse_options();
+}
+
 static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -90,6 +99,7 @@ static void parse_options(int argc, char **argv)
 		{ "seed", required_argument, NULL, 0 },
 		{ "flags", required_argument, NULL, 0 },
 		{ "sabotage", required_argument, NULL, 0 },
+		{ "engine", required_argument, NULL, 0 },
 		{},
 	};
 	uint64_t *const numbers[] = { &seconds, &operations, &seed };
@@ -100,6 +110,8 @@ static void parse_options(int argc, char **argv)
 			*numbers[which] = parse_number(options[which].name, optarg);
 		else if (!strcmp(options[which].name, "flags"))
 			parse_flags(optarg);
+		else if (!strcmp(options[which].name, "engine"))
+			parse_engine(optarg);
 		else
 			stage->sabotage = parse_sabotage(optarg);
 	}
@@ -107,9 +119,9 @@ static void parse_options(int argc, char **argv)
 		refuse_options();
 }
 
-static void *map_shared(size_t size, int flags, int fd)
+static void *map_shared(size_t size)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, fd, 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
@@ -159,6 +171,7 @@ static void torture_wheel(uint64_t random)
 	enum cast cast = setting->first + turn % (setting->last - setting->first + 1);
 	/* A lone actor has only the interrupt to race with, so needs it often. */
 	const struct twheel_options options = {
+		.engine = stage->engine,
 		.tick_ns =
 			ticks_ns[random_below(&random, COUNT_OF(ticks_ns) - (cast != CAST_CREW))],
 		.flags = setting->flags,
@@ -170,9 +183,9 @@ static void torture_wheel(uint64_t random)
 	if (ret)
 		errx(1, "%s", twheel_open_error(ret));
 	/* Blocking, for the readers that call read() themselves. */
-	if (cast == CAST_CREW)
+	if (cast == CAST_CREW && on_device())
 		fcntl(twheel_fd(stage->wheel), F_SETFL, 0);
-	map = map_shared(MAP_SIZE, 0, twheel_fd(stage->wheel));
+	map = stage->wheel->engine.map;
 	stage->words = (atomic_ulong *)(map + 1);
 	stage->flags = setting->flags;
 	stage->cast = cast;
@@ -188,7 +201,6 @@ static void torture_wheel(uint64_t random)
 		tally.places_kept += stage->actors[i].places_kept;
 		tally.places_lost += stage->actors[i].places_lost;
 	}
-	munmap(map, MAP_SIZE);
 	twheel_close(stage->wheel);
 }
 
@@ -199,7 +211,7 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	/* Actors may fail at once, and errx() would write each line in pieces. */
 	setlinebuf(stderr);
-	stage = map_shared(sizeof(*stage), MAP_ANONYMOUS, -1);
+	stage = map_shared(sizeof(*stage));
 	parse_options(argc, argv);
 	printf("seed %" PRIu64 "\n", seed);
 

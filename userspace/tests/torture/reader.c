@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Readers wait with no timeout, so a lost wake-up leaves them waiting for good. */
+#include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -55,7 +56,7 @@ static void dispatch(struct actor *actor)
 
 static bool claim(struct actor *actor, const struct twheel_expiry *record)
 {
-	if (random_below(&actor->random, 32))
+	if (!on_device() || random_below(&actor->random, 32))
 		return must(twheel_claim(stage->wheel, record), "twheel_claim");
 	if (!ioctl(twheel_fd(stage->wheel), TWHEEL_IOC_CLAIM, record))
 		return true;
@@ -64,11 +65,26 @@ static bool claim(struct actor *actor, const struct twheel_expiry *record)
 	return false;
 }
 
+/* As read() on the device's blocking descriptor. */
+static ssize_t read_records(struct twheel_expiry *records, size_t room)
+{
+	int count;
+
+	if (on_device())
+		return read(twheel_fd(stage->wheel), records, room * sizeof(*records));
+	do {
+		if (!is_readable(twheel_fd(stage->wheel), -1))
+			return -1;
+		count = must(twheel_read(stage->wheel, records, room), "twheel_read");
+	} while (!count);
+	return count * sizeof(*records);
+}
+
 static void read_blocking(struct actor *actor)
 {
 	size_t room = 1 + random_below(&actor->random, RECORDS_MAX);
 	struct twheel_expiry records[RECORDS_MAX];
-	ssize_t bytes = read(twheel_fd(stage->wheel), records, room * sizeof(*records));
+	ssize_t bytes = read_records(records, room);
 
 	if (bytes < 0 && errno == EINTR)
 		return;
@@ -82,6 +98,11 @@ static void read_blocking(struct actor *actor)
 	actor->claiming = NOT_CLAIMING;
 }
 
+static void close_epoll(void *epoll)
+{
+	close(*(int *)epoll);
+}
+
 /* One batch for each event: what it leaves behind has to signal again. */
 static void follow_edges(struct actor *actor, uint32_t flags)
 {
@@ -90,9 +111,11 @@ static void follow_edges(struct actor *actor, uint32_t flags)
 
 	if (epoll_ctl(epoll, EPOLL_CTL_ADD, twheel_fd(stage->wheel), &event))
 		err(1, "epoll_ctl");
+	pthread_cleanup_push(close_epoll, &epoll);
 	for (;;)
 		if (epoll_wait(epoll, &event, 1, -1) == 1)
 			dispatch(actor);
+	pthread_cleanup_pop(true);
 }
 
 void *reader_run(void *context)

@@ -77,6 +77,7 @@ struct actor {
 
 /* In memory that all the processes share. */
 struct stage {
+	enum twheel_engine engine;
 	struct twheel *wheel;
 	atomic_ulong *words;
 	uint32_t flags;
@@ -112,6 +113,11 @@ struct tally {
 
 extern struct stage *stage;
 extern struct tally tally;
+
+static inline bool on_device(void)
+{
+	return stage->engine == TWHEEL_ENGINE_DEVICE;
+}
 
 static inline int must(int ret, const char *call)
 {
@@ -157,11 +163,17 @@ void solo_wait(uint64_t delay_ns);
 void solo_deliver(void *reader, const struct twheel_expiry *expiry);
 void solo_dismiss(void);
 
+void crew_prepare(struct actor *actor, uint64_t *random);
+void *crew_play(void *actor);
 void crew_start(uint64_t *random);
 void crew_harass(uint64_t *random);
 void crew_resume(void);
 void crew_check_alive(void);
 void crew_dismiss(void);
+
+void threads_start(uint64_t *random);
+void threads_harass(uint64_t *random);
+void threads_dismiss(void);
 
 void round_play(uint64_t *random, struct twheel_map *map);
 
