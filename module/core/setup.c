@@ -76,12 +76,16 @@ void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info 
 	};
 }
 
+/* The smallest capacity that holds @count indexes. */
+u32 tw_table_least_capacity(const struct tw_table *table, u32 count)
+{
+	return min_t(u32, round_up(count, CAPACITY_STEP), table->setup.limit);
+}
+
 /* Growing by a quarter keeps both the total work and the waste in proportion. */
 u32 tw_table_next_capacity(const struct tw_table *table, u32 count)
 {
-	u32 capacity = max(count, table->capacity + table->capacity / 4);
-
-	return min_t(u32, round_up(capacity, CAPACITY_STEP), table->setup.limit);
+	return tw_table_least_capacity(table, max(count, table->capacity + table->capacity / 4));
 }
 
 /* Needs no lock, as nobody sees @wheel yet. */

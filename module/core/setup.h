@@ -10,6 +10,7 @@ void tw_table_configure(struct tw_table *table, const struct twheel_setup *setup
 int tw_table_rename(struct tw_table *table, const struct twheel_setup *setup);
 void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info *info);
 
+u32 tw_table_least_capacity(const struct tw_table *table, u32 count);
 u32 tw_table_next_capacity(const struct tw_table *table, u32 count);
 void tw_table_init_wheel(const struct tw_table *table, struct tw_wheel *wheel, u64 now_ns);
 void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wheel *wheel,
