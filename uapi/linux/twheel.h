@@ -579,6 +579,10 @@ enum twheel_command {
  * @TWHEEL_A_TIMER: struct twheel_lookup, aligned to 4 bytes only; a timer's id,
  *	and its result from TWHEEL_IOC_QUERY without TWHEEL_RESULT_APPLIED.
  *	Accept a longer payload, here and in the arrays.
+ * @TWHEEL_A_USER_BYTES: u64; the memory of all wheels that count against the
+ *	same user as this one; see twheel(4). Version 1.0.0 sends neither this
+ *	nor the next.
+ * @TWHEEL_A_USER_MAX_BYTES: u64; the cap on that, for callers without CAP_IPC_LOCK
  */
 enum twheel_attribute {
 	TWHEEL_A_UNSPEC = 0,
@@ -606,6 +610,8 @@ enum twheel_attribute {
 	TWHEEL_A_LATENESS = 22,
 	TWHEEL_A_NOW_NS = 23,
 	TWHEEL_A_TIMER = 24,
+	TWHEEL_A_USER_BYTES = 25,
+	TWHEEL_A_USER_MAX_BYTES = 26,
 };
 
 #endif /* _UAPI_LINUX_TWHEEL_H */
