@@ -10,15 +10,46 @@
 #include <linux/vmalloc.h>
 
 #include "area.h"
+#include "headroom.h"
+
+/* Few enough that many callers at once do not get through a limit's cushion. */
+#define PAGES_PER_CHECK 32
 
 /* Every wheel starts with one page, and each vmap() leaves vmalloc some purging to do. */
 static void *map_pages(struct page **pages, unsigned int count)
 {
-	return count == 1 ? page_address(pages[0]) : vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	void *base;
+
+	if (count == 1)
+		return page_address(pages[0]);
+	base = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	/* That never yields, and nor will unmapping the old view. */
+	cond_resched();
+	return base;
 }
 
-/* Make a second view of @area, of at least @size bytes. Drop one of the two. */
-int tw_area_extend(const struct tw_area *area, size_t size, struct tw_area *extended)
+/* Others take memory too, so give up as soon as the rest no longer fits. */
+static bool fill_view(struct tw_area *view, unsigned int count, size_t later)
+{
+	for (; view->count < count; view->count++) {
+		if (fatal_signal_pending(current))
+			return false;
+		if (view->count % PAGES_PER_CHECK == PAGES_PER_CHECK - 1 &&
+		    !tw_headroom_has((count - view->count) * PAGE_SIZE + later))
+			return false;
+		view->pages[view->count] = alloc_page(TW_GFP | __GFP_ZERO);
+		if (!view->pages[view->count])
+			return false;
+		cond_resched();
+	}
+	return true;
+}
+
+/*
+ * Make a second view of @area, of at least @size bytes. Drop one of the two.
+ * The caller has found headroom for this, and for the bytes that it needs @later.
+ */
+int tw_area_extend(const struct tw_area *area, size_t size, size_t later, struct tw_area *extended)
 {
 	unsigned int count = DIV_ROUND_UP(size, PAGE_SIZE);
 	struct tw_area view = {};
@@ -33,13 +64,7 @@ int tw_area_extend(const struct tw_area *area, size_t size, struct tw_area *exte
 	for (; view.count < area->count; view.count++)
 		view.pages[view.count] = area->pages[view.count];
 
-	for (; view.count < count && !fatal_signal_pending(current); view.count++) {
-		view.pages[view.count] = alloc_page(TW_GFP | __GFP_ZERO);
-		if (!view.pages[view.count])
-			break;
-		cond_resched();
-	}
-	if (view.count == count)
+	if (fill_view(&view, count, later))
 		view.base = map_pages(view.pages, count);
 	if (!view.base) {
 		tw_area_drop(&view, area);

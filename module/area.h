@@ -3,11 +3,9 @@
 #ifndef TW_AREA_H
 #define TW_AREA_H
 
-#include <linux/gfp.h>
 #include <linux/mm_types.h>
 
-/* At its cgroup's limit, a caller gets ENOMEM instead of the OOM killer. */
-#define TW_GFP (GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#include "gfp.h"
 
 /* All zeroes is an empty area. */
 struct tw_area {
@@ -16,9 +14,25 @@ struct tw_area {
 	unsigned int count;
 };
 
-int tw_area_extend(const struct tw_area *area, size_t size, struct tw_area *extended);
+int tw_area_extend(const struct tw_area *area, size_t size, size_t later, struct tw_area *extended);
 void tw_area_drop(struct tw_area *view, const struct tw_area *kept);
 void tw_area_free(struct tw_area *area);
+
+/* What extending @area to @size adds to its footprint. */
+static inline size_t tw_area_growth(const struct tw_area *area, size_t size)
+{
+	size_t count = max_t(size_t, DIV_ROUND_UP(size, PAGE_SIZE), area->count);
+
+	return (count - area->count) * (PAGE_SIZE + sizeof(*area->pages));
+}
+
+/* What it takes for the moment, as each view has a list of pages. */
+static inline size_t tw_area_peak_growth(const struct tw_area *area, size_t size)
+{
+	size_t growth = tw_area_growth(area, size);
+
+	return growth ? growth + area->count * sizeof(*area->pages) : 0;
+}
 
 static inline size_t tw_area_footprint(const struct tw_area *area)
 {

@@ -2,7 +2,6 @@
 /* A wheel's life, its settings, and the list by which observers find it. */
 #include <linux/cred.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 #include <linux/time_namespace.h>
 #include <linux/xarray.h>
 
@@ -39,10 +38,9 @@ static void free_instance(struct kref *ref)
 {
 	struct tw_instance *instance = container_of(ref, struct tw_instance, ref);
 
-	tw_memory_free(instance);
 	put_pid(instance->owner.pid);
 	mutex_destroy(&instance->setup_lock);
-	kfree(instance);
+	tw_memory_free(instance);
 }
 
 void tw_instance_put(struct tw_instance *instance)
@@ -52,7 +50,7 @@ void tw_instance_put(struct tw_instance *instance)
 
 struct tw_instance *tw_instance_open(void)
 {
-	struct tw_instance *instance = kzalloc(sizeof(*instance), TW_GFP);
+	struct tw_instance *instance = tw_memory_alloc();
 	struct twheel_setup defaults = {};
 	int ret;
 

@@ -22,6 +22,7 @@
 #include "area.h"
 #include "core/setup.h"
 #include "core/sweep.h"
+#include "quota.h"
 
 /* Who opened the wheel. It never changes. */
 struct tw_owner {
@@ -59,6 +60,8 @@ struct tw_instance {
 	/* The file's, the work item's, and one for each observer. */
 	struct kref ref;
 	struct tw_owner owner;
+	/* Is charged the footprint, and any growth that is under way. */
+	struct tw_quota *quota;
 };
 
 /* instance.c: these may sleep. */
@@ -72,6 +75,7 @@ int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep);
 int tw_instance_stats(struct tw_instance *instance, struct twheel_stats *stats);
 
 /* memory.c: these may sleep, but for the footprint, which needs either lock. */
+struct tw_instance *tw_memory_alloc(void);
 int tw_memory_reserve(struct tw_instance *instance, u32 count);
 int tw_memory_reserve_period(struct tw_instance *instance, u32 index);
 void tw_memory_free(struct tw_instance *instance);

@@ -69,6 +69,7 @@ static int __init tw_init(void)
 
 	if (ret)
 		return ret;
+	tw_quota_module_init();
 	ret = tw_netlink_register();
 	if (ret)
 		goto exit_alarm;

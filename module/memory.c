@@ -2,25 +2,57 @@
 /*
  * Growing a table. Memory is made ready under the setup lock, while timers go on
  * firing, and is swapped in under the wheel's lock only once all of it is there.
+ * None is taken until the user's quota and the headroom are known to allow it all.
  */
 #include <linux/slab.h>
 
+#include "headroom.h"
 #include "instance.h"
 
 #define PERIOD_GROUP_SIZE (TW_PERIOD_GROUP * sizeof(struct tw_period))
 
 /* With a @capacity of 0, only the start of the map is given memory. */
-static int grow_table(struct tw_instance *instance, u32 capacity)
+static size_t wheel_size(u32 capacity)
 {
+	return capacity ? tw_wheel_size(capacity) : 0;
+}
+
+/* What growing to @capacity adds to the footprint. */
+static size_t table_growth(const struct tw_instance *instance, u32 capacity)
+{
+	return tw_area_growth(&instance->map_area, tw_table_map_size(capacity)) +
+	       tw_area_growth(&instance->wheel_area, wheel_size(capacity));
+}
+
+static size_t table_peak_growth(const struct tw_instance *instance, u32 capacity)
+{
+	return tw_area_peak_growth(&instance->map_area, tw_table_map_size(capacity)) +
+	       tw_area_peak_growth(&instance->wheel_area, wheel_size(capacity));
+}
+
+/*
+ * Return: by how many bytes, up to @wanted, the footprint may grow, if the way
+ * there takes @scratch more.
+ */
+static size_t room_for(const struct tw_instance *instance, size_t wanted, size_t scratch)
+{
+	size_t room = tw_headroom(tw_quota_room(instance->quota, wanted) + scratch);
+
+	return room - min(room, scratch);
+}
+
+static int extend_table(struct tw_instance *instance, u32 capacity)
+{
+	size_t later = tw_area_growth(&instance->wheel_area, wheel_size(capacity));
 	struct tw_table *table = &instance->table;
 	struct tw_area map, wheel;
 	int ret;
 
 	lockdep_assert_held(&instance->setup_lock);
-	ret = tw_area_extend(&instance->map_area, tw_table_map_size(capacity), &map);
+	ret = tw_area_extend(&instance->map_area, tw_table_map_size(capacity), later, &map);
 	if (ret)
 		return ret;
-	ret = tw_area_extend(&instance->wheel_area, capacity ? tw_wheel_size(capacity) : 0, &wheel);
+	ret = tw_area_extend(&instance->wheel_area, wheel_size(capacity), 0, &wheel);
 	if (!ret) {
 		if (!tw_instance_frozen(instance))
 			tw_queue_init(map.base);
@@ -38,6 +70,44 @@ static int grow_table(struct tw_instance *instance, u32 capacity)
 	return ret;
 }
 
+static int grow_table(struct tw_instance *instance, u32 capacity)
+{
+	size_t bytes = table_growth(instance, capacity);
+	int ret = tw_quota_charge(instance->quota, bytes);
+
+	if (ret)
+		return ret;
+	ret = extend_table(instance, capacity);
+	if (ret)
+		tw_quota_uncharge(instance->quota, bytes);
+	return ret;
+}
+
+/*
+ * Growth beyond what is needed takes at most half of the room that is left. So
+ * the steps shrink near a limit, but it is still reached in a few of them.
+ */
+static int grow_within_room(struct tw_instance *instance, u32 count)
+{
+	const struct tw_table *table = &instance->table;
+	u32 least = tw_table_least_capacity(table, count);
+	u32 capacity = tw_table_next_capacity(table, count);
+	size_t needed = table_growth(instance, least);
+	size_t growth = table_growth(instance, capacity);
+	size_t room = room_for(instance, 2 * growth - needed,
+			       table_peak_growth(instance, capacity) - growth);
+
+	if (room < needed)
+		return -ENOMEM;
+	while (2 * table_growth(instance, capacity) - needed > room)
+		capacity = least + (capacity - least) / 2;
+	capacity = tw_table_least_capacity(table, capacity);
+	/* Another caller may take the room meanwhile. */
+	if (capacity > least && !grow_table(instance, capacity))
+		return 0;
+	return grow_table(instance, least);
+}
+
 /* Needs either lock. */
 static bool is_reserved(const struct tw_instance *instance, u32 count)
 {
@@ -52,7 +122,7 @@ static int reserve(struct tw_instance *instance, u32 count)
 		return -ERANGE;
 	if (is_reserved(instance, count))
 		return 0;
-	return grow_table(instance, tw_table_next_capacity(table, count));
+	return grow_within_room(instance, count);
 }
 
 /* Give memory to the indexes below @count, and freeze the settings. */
@@ -75,7 +145,12 @@ int tw_memory_reserve(struct tw_instance *instance, u32 count)
 	return ret;
 }
 
-static int reserve_period(struct tw_instance *instance, u32 index)
+static size_t directory_size(u32 index)
+{
+	return (index / TW_PERIOD_GROUP + 1) * sizeof(struct tw_period *);
+}
+
+static int add_period_group(struct tw_instance *instance, u32 index)
 {
 	struct tw_table *table = &instance->table;
 	u32 group = index / TW_PERIOD_GROUP;
@@ -83,14 +158,10 @@ static int reserve_period(struct tw_instance *instance, u32 index)
 	struct tw_area directory;
 	int ret;
 
-	if (index >= table->setup.limit)
-		return -ERANGE;
-	if (tw_table_period_place(table, index))
-		return 0;
 	periods = kzalloc(PERIOD_GROUP_SIZE, TW_GFP);
 	if (!periods)
 		return -ENOMEM;
-	ret = tw_area_extend(&instance->period_area, (group + 1) * sizeof(periods), &directory);
+	ret = tw_area_extend(&instance->period_area, directory_size(index), 0, &directory);
 	/* Last, because it freezes the settings, which a failure must not. */
 	if (!ret)
 		ret = reserve(instance, index + 1);
@@ -109,6 +180,35 @@ static int reserve_period(struct tw_instance *instance, u32 index)
 	return ret;
 }
 
+static int reserve_period(struct tw_instance *instance, u32 index)
+{
+	const struct tw_area *directory = &instance->period_area;
+	const struct tw_table *table = &instance->table;
+	size_t bytes, needed, peak;
+	u32 least;
+	int ret;
+
+	if (index >= table->setup.limit)
+		return -ERANGE;
+	if (tw_table_period_place(table, index))
+		return 0;
+	least = tw_table_least_capacity(table, index + 1);
+	bytes = PERIOD_GROUP_SIZE + tw_area_growth(directory, directory_size(index));
+	needed = bytes + table_growth(instance, least);
+	peak = PERIOD_GROUP_SIZE + tw_area_peak_growth(directory, directory_size(index)) +
+	       table_peak_growth(instance, least);
+	if (room_for(instance, needed, peak - needed) < needed)
+		return -ENOMEM;
+
+	ret = tw_quota_charge(instance->quota, bytes);
+	if (ret)
+		return ret;
+	ret = add_period_group(instance, index);
+	if (ret)
+		tw_quota_uncharge(instance->quota, bytes);
+	return ret;
+}
+
 /* Give memory to a periodic timer at @index, and freeze the settings. */
 int tw_memory_reserve_period(struct tw_instance *instance, u32 index)
 {
@@ -121,8 +221,37 @@ int tw_memory_reserve_period(struct tw_instance *instance, u32 index)
 	return ret;
 }
 
+/* Return: a zeroed instance that counts against the caller's quota, or NULL. */
+struct tw_instance *tw_memory_alloc(void)
+{
+	struct tw_instance *instance;
+	struct tw_quota *quota;
+
+	if (!tw_headroom_has(sizeof(*instance)))
+		return NULL;
+	quota = tw_quota_get();
+	if (!quota)
+		return NULL;
+	if (tw_quota_charge(quota, sizeof(*instance)))
+		goto put_quota;
+	instance = kzalloc(sizeof(*instance), TW_GFP);
+	if (!instance)
+		goto uncharge;
+	instance->quota = quota;
+	return instance;
+
+uncharge:
+	tw_quota_uncharge(quota, sizeof(*instance));
+put_quota:
+	tw_quota_put(quota);
+	return NULL;
+}
+
+/* Free @instance, and all that it has been given. */
 void tw_memory_free(struct tw_instance *instance)
 {
+	size_t bytes = tw_memory_footprint(instance);
+
 	for (u32 group = 0; group < instance->table.period_groups; group++) {
 		kfree(instance->table.periods[group]);
 		cond_resched();
@@ -130,6 +259,9 @@ void tw_memory_free(struct tw_instance *instance)
 	tw_area_free(&instance->period_area);
 	tw_area_free(&instance->wheel_area);
 	tw_area_free(&instance->map_area);
+	tw_quota_uncharge(instance->quota, bytes);
+	tw_quota_put(instance->quota);
+	kfree(instance);
 }
 
 size_t tw_memory_footprint(const struct tw_instance *instance)

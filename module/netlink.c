@@ -90,6 +90,12 @@ static bool put_owner(struct sk_buff *skb, const struct tw_owner *owner)
 	       !nla_put_string(skb, TWHEEL_A_COMM, owner->comm);
 }
 
+static bool put_quota(struct sk_buff *skb, const struct tw_quota *quota)
+{
+	return !put_u64(skb, TWHEEL_A_USER_BYTES, tw_quota_used(quota)) &&
+	       !put_u64(skb, TWHEEL_A_USER_MAX_BYTES, tw_quota_cap());
+}
+
 static bool put_stats(struct sk_buff *skb, const struct twheel_stats *stats)
 {
 	const struct twheel_counters *counters = &stats->counters;
@@ -123,7 +129,7 @@ static int put_wheel(struct sk_buff *skb, u32 portid, u32 seq, int flags,
 	ret = tw_instance_stats(instance, &stats);
 	tw_instance_info(instance, &info);
 	if (!ret && !(put_settings(skb, &info) && put_owner(skb, &instance->owner) &&
-		      put_stats(skb, &stats)))
+		      put_stats(skb, &stats) && put_quota(skb, instance->quota)))
 		ret = -EMSGSIZE;
 	if (ret)
 		genlmsg_cancel(skb, header);
