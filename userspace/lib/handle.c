@@ -6,6 +6,7 @@
 #include "engine/device.h"
 #include "engine/manual.h"
 #include "handle.h"
+#include "memlock.h"
 
 #define CONTAINER_ADVICE "and pass the device into any container"
 
@@ -157,6 +158,8 @@ const char *twheel_open_error(int error)
 	case EACCES:
 	case EPERM:
 		return forbidden_advice;
+	case EAGAIN:
+		return tw_memlock_advice() ?: strerror(EAGAIN);
 	case EPROTONOSUPPORT:
 		return "the twheel module is too old for this library: upgrade the module";
 	case E2BIG:

@@ -11,46 +11,73 @@
 #define POPULATE_LEAST 512U
 #define POPULATE_MOST  65536U
 
-static void *take_space(size_t size)
+/* EAGAIN stands for RLIMIT_MEMLOCK, as it does when the device is mapped. */
+static int take_space(void **space, size_t size)
 {
-	void *space = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *taken = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	return space == MAP_FAILED ? NULL : space;
+	if (taken == MAP_FAILED)
+		return errno == EAGAIN ? -EAGAIN : -ENOMEM;
+	*space = taken;
+	return 0;
 }
 
 static bool make_usable(void *space, size_t size)
 {
-	return space && !mprotect(space, size, PROT_READ | PROT_WRITE);
+	return !mprotect(space, size, PROT_READ | PROT_WRITE);
 }
 
 /* On failure the caller still calls tw_process_unmap(). */
 int tw_process_map(struct tw_process *process)
 {
 	struct tw_table *table = &process->table;
+	int ret = take_space(&process->map_space, tw_table_map_size(table->setup.limit));
 
-	process->map_space = take_space(tw_table_map_size(table->setup.limit));
-	process->wheel_space = take_space(tw_wheel_size(table->setup.limit));
-	if (!process->wheel_space || !make_usable(process->map_space, tw_table_map_size(0)))
+	if (!ret)
+		ret = take_space(&process->wheel_space, tw_wheel_size(table->setup.limit));
+	if (ret)
+		return ret;
+	if (!make_usable(process->map_space, tw_table_map_size(0)))
 		return -ENOMEM;
 	tw_queue_init(process->map_space);
 	tw_table_adopt(table, process->map_space, NULL, 0);
 	return 0;
 }
 
+/* What is writable counts against RLIMIT_DATA, so half of a growth is not kept. */
+static bool make_room(struct tw_process *process, u32 capacity)
+{
+	size_t kept = round_up(tw_table_map_size(process->table.capacity), (size_t)getpagesize());
+	size_t size = tw_table_map_size(capacity);
+
+	if (!make_usable(process->map_space, size))
+		return false;
+	if (make_usable(process->wheel_space, tw_wheel_size(capacity)))
+		return true;
+	if (size > kept)
+		mprotect((char *)process->map_space + kept, size - kept, PROT_NONE);
+	return false;
+}
+
 int tw_process_reserve(struct tw_engine *engine, u64 count)
 {
 	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
-	u32 capacity;
+	u32 capacity, least;
 
 	if (count > table->setup.limit)
 		return -ERANGE;
 	if (count <= table->capacity)
 		return 0;
 	capacity = tw_table_next_capacity(table, (u32)count);
-	if (!make_usable(process->map_space, tw_table_map_size(capacity)) ||
-	    !make_usable(process->wheel_space, tw_wheel_size(capacity)))
-		return -ENOMEM;
+	least = tw_table_least_capacity(table, (u32)count);
+	/* Near a limit, take less in advance. */
+	for (u32 ahead = capacity - least; !make_room(process, capacity);) {
+		if (capacity == least)
+			return -ENOMEM;
+		ahead /= 4;
+		capacity = tw_table_least_capacity(table, least + ahead);
+	}
 	if (!table->capacity)
 		tw_table_init_wheel(table, process->wheel_space, tw_engine_now(engine));
 	tw_table_adopt(table, process->map_space, process->wheel_space, capacity);
