@@ -87,11 +87,8 @@ static uint32_t run_child(const struct greed *greed)
 	if (!child)
 		take_everything(greed, shared);
 	assert_int_equal(waitpid(child, &status, 0), child);
-	/* The module gives ENOMEM, but the rest of open() calls on the OOM killer. */
-	if (WIFSIGNALED(status))
-		assert_int_equal(WTERMSIG(status), SIGKILL);
-	else
-		assert_int_equal(WEXITSTATUS(status), ENOMEM);
+	assert_true(WIFEXITED(status));
+	assert_int_equal(WEXITSTATUS(status), ENOMEM);
 	steps = *shared;
 	munmap(shared, PAGE);
 	return steps;

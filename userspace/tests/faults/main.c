@@ -12,7 +12,9 @@ static const struct {
 } groups[] = {
 	{ "allocation", test_allocation }, { "cgroup", test_cgroup },
 	{ "hotplug", test_hotplug },	   { "unloading", test_unloading },
-	{ "reloading", test_reloading },
+	{ "reloading", test_reloading },   { "headroom", test_headroom },
+	{ "reclaim", test_reclaim },	   { "refusal-time", test_refusal_time },
+	{ "quota", test_quota },	   { "rlimits", test_rlimits },
 };
 
 static int run_group(const char *name)

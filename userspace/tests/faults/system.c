@@ -17,7 +17,7 @@ void write_setting(const char *path, const char *value)
 }
 
 /* The sum of the numbers on the lines of a file that start with @label. */
-static long sum_lines(const char *path, const char *label)
+long sum_lines(const char *path, const char *label)
 {
 	FILE *file = fopen(path, "r");
 	long sum = 0, number;

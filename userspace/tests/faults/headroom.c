@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A wheel that meets a cgroup's limit, or the machine's, gets nobody killed. The
+ * limit is on a parent of two cgroups: the server's, and its neighbour's.
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "faults.h"
+
+#define POD	  "/sys/fs/cgroup/pod"
+#define SERVER	  POD "/server"
+#define NEIGHBOUR POD "/neighbour"
+
+#define LIMIT	  (64 * MIB)
+#define CUSHION	  (LIMIT / 32)
+#define SPARE	  (11 * MIB)
+#define FAR_INDEX 16000000
+#define GROWERS	  8
+
+/* Shared with the children. */
+struct board {
+	long rounds;
+	bool go;
+};
+
+static volatile struct board *shared;
+
+static void join(const char *procs)
+{
+	write_setting(procs, "0");
+}
+
+static void *touch(long bytes)
+{
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+
+	MUST(memory != MAP_FAILED);
+	return memory;
+}
+
+static void fill_all_but(long spare)
+{
+	touch(LIMIT - spare - read_number(POD "/memory.current"));
+}
+
+static _Noreturn void *take_page_faults(void *bytes)
+{
+	for (;; shared->rounds++)
+		munmap(touch(*(long *)bytes), *(long *)bytes);
+}
+
+static void wait_for_page_faults(void)
+{
+	uint64_t end_ns = monotonic_ns() + PATIENCE_MS * MSEC;
+
+	for (long seen = shared->rounds; shared->rounds < seen + 2; sleep_ns(MSEC))
+		MUST(monotonic_ns() < end_ns);
+}
+
+static void assert_limit_was_never_met(void)
+{
+	assert_int_equal(sum_lines(POD "/memory.events", "max"), 0);
+}
+
+static void keep_trying(void)
+{
+	static long bytes = CUSHION / 4;
+	pthread_t thread;
+	int fd;
+
+	join(SERVER "/cgroup.procs");
+	fd = open_wheel();
+	fill_all_but(SPARE);
+	MUST(!pthread_create(&thread, NULL, take_page_faults, &bytes));
+	grow_until_refused(fd);
+	for (int i = 0; i < 200; i++) {
+		MUST(try_insert(fd, capacity_of(fd) + 200000, 0) == ENOMEM);
+		wait_for_page_faults();
+	}
+}
+
+static void a_server_that_keeps_trying_lives(void **state)
+{
+	in_child(keep_trying);
+	assert_limit_was_never_met();
+}
+
+static void be_a_busy_neighbour(void)
+{
+	long bytes = SPARE / 2;
+
+	join(NEIGHBOUR "/cgroup.procs");
+	fill_all_but(SPARE);
+	take_page_faults(&bytes);
+}
+
+static void insert_far_off(void)
+{
+	join(SERVER "/cgroup.procs");
+	MUST(try_insert(open_wheel(), FAR_INDEX, 0) == ENOMEM);
+	MUST(try_insert(open_wheel(), FAR_INDEX, SEC) == ENOMEM);
+}
+
+static void outlive(void (*neighbour_body)(void), void (*body)(void))
+{
+	pid_t neighbour = start_child(neighbour_body);
+	int status;
+
+	wait_for_page_faults();
+	status = status_of(start_child(body));
+	kill(neighbour, SIGTERM);
+	assert_int_equal(status_of(neighbour), SIGTERM);
+	assert_int_equal(status, 0);
+}
+
+static void a_far_insert_spares_the_neighbour(void **state)
+{
+	outlive(be_a_busy_neighbour, insert_far_off);
+	assert_limit_was_never_met();
+	assert_in_range(read_number(SERVER "/memory.peak"), 0, MIB);
+}
+
+static void be_a_bystander(void)
+{
+	long bytes = 4 * MIB;
+
+	write_setting("/proc/self/oom_score_adj", "1000");
+	take_page_faults(&bytes);
+}
+
+static void fill_the_machine(void)
+{
+	long available = sum_lines("/proc/meminfo", "MemAvailable:") << 10;
+	int fd = open_largest_wheel();
+
+	MUST(try_reserve(fd, TWHEEL_LIMIT_MAX) == ENOMEM);
+	grow_until_refused(fd);
+	wait_for_page_faults();
+	MUST(memory_of(fd) > available - 32 * MIB);
+}
+
+static void filling_the_machine_spares_a_bystander(void **state)
+{
+	outlive(be_a_bystander, fill_the_machine);
+}
+
+/* Any one of these fits, and no two. */
+static void grow_on_the_word(void)
+{
+	int fd = open_wheel(), error;
+
+	while (!shared->go)
+		sleep_ns(MSEC);
+	error = try_reserve(fd, 6 * MIB / INDEX_BYTES);
+	MUST(!error || error == ENOMEM);
+}
+
+static void grow_side_by_side(void)
+{
+	pid_t growers[GROWERS];
+
+	join(SERVER "/cgroup.procs");
+	for (int i = 0; i < GROWERS; i++)
+		growers[i] = start_child(grow_on_the_word);
+	fill_all_but(SPARE);
+	shared->go = true;
+	for (int i = 0; i < GROWERS; i++)
+		MUST(!status_of(growers[i]));
+}
+
+static void growers_that_race_stop_short_of_the_limit(void **state)
+{
+	in_child(grow_side_by_side);
+	assert_limit_was_never_met();
+}
+
+static void grow_to_the_limit(void)
+{
+	int fd, steps;
+
+	join(SERVER "/cgroup.procs");
+	fd = open_wheel();
+	steps = grow_until_refused(fd);
+	print_message("# %d steps to %ld KiB\n", steps, memory_of(fd) >> 10);
+	MUST(memory_of(fd) > LIMIT - CUSHION - 3 * MIB / 2);
+	/* It takes 37 quarters to get there. */
+	MUST(steps < 64);
+}
+
+static void the_steps_shrink_near_the_limit_and_stay_few(void **state)
+{
+	in_child(grow_to_the_limit);
+	assert_limit_was_never_met();
+}
+
+static void open_small_wheels(void)
+{
+	int fd;
+
+	join(SERVER "/cgroup.procs");
+	fill_all_but(SPARE);
+	do {
+		fd = open(TWHEEL_DEVICE, O_RDWR);
+	} while (fd >= 0 && !try_insert(fd, 0, SEC));
+	MUST(errno == ENOMEM);
+}
+
+static void small_wheels_stop_short_of_the_limit(void **state)
+{
+	in_child(open_small_wheels);
+	assert_limit_was_never_met();
+}
+
+static void fill_with_page_cache(void)
+{
+	static char buffer[1 << 16];
+	int fd = open("/mnt/holes", O_RDWR | O_CREAT, 0600);
+
+	join(NEIGHBOUR "/cgroup.procs");
+	MUST(fd >= 0 && !ftruncate(fd, 2 * LIMIT));
+	while (read(fd, buffer, sizeof(buffer)) > 0)
+		;
+}
+
+static void reserve_most(void)
+{
+	join(SERVER "/cgroup.procs");
+	MUST(!try_reserve(open_wheel(), LIMIT * 3 / 4 / INDEX_BYTES));
+}
+
+static void assert_full(void)
+{
+	assert_in_range(read_number(POD "/memory.current"), LIMIT - CUSHION, LIMIT);
+}
+
+static void page_cache_gives_way(void **state)
+{
+	write_setting("/sys/kernel/mm/lru_gen/enabled", *state);
+	in_child(fill_with_page_cache);
+	assert_full();
+	in_child(reserve_most);
+	assert_return_code(unlink("/mnt/holes"), errno);
+}
+
+static void grow_in_a_full_cgroup(int fd)
+{
+	MUST(read_number(POD "/memory.current") > LIMIT - CUSHION);
+	while (memory_of(fd) < LIMIT / 4)
+		MUST(!try_insert(fd, capacity_of(fd), 0));
+}
+
+/* Reclaim frees more than it has to, so meeting the limit once is not enough. */
+static bool is_full_again(void)
+{
+	return sum_lines(POD "/memory.events", "max") &&
+	       read_number(POD "/memory.current") > LIMIT - CUSHION / 2;
+}
+
+static void grow_among_dentries(void)
+{
+	char name[256];
+
+	join(SERVER "/cgroup.procs");
+	fill_all_but(LIMIT / 2);
+	for (int i = 0; !is_full_again(); i += 256) {
+		for (int j = i; j < i + 256; j++) {
+			snprintf(name, sizeof(name), "/mnt/%0200d", j);
+			MUST(access(name, F_OK));
+		}
+	}
+	grow_in_a_full_cgroup(open_wheel());
+}
+
+static void dentries_give_way(void **state)
+{
+	in_child(grow_among_dentries);
+}
+
+static void grow_while_swapping(void)
+{
+	join(SERVER "/cgroup.procs");
+	touch(LIMIT + 4 * MIB);
+	fill_all_but(0);
+	grow_in_a_full_cgroup(open_wheel());
+}
+
+static void a_cgroup_that_swaps_goes_on_swapping(void **state)
+{
+	int status;
+
+	assert_int_equal(system("mkswap /dev/ram1 >/dev/null && swapon /dev/ram1"), 0);
+	status = status_of(start_child(grow_while_swapping));
+	assert_int_equal(system("swapoff /dev/ram1"), 0);
+	assert_int_equal(status, 0);
+}
+
+static void time_refusals(void)
+{
+	uint64_t start, each_ns;
+	int fd;
+
+	join(SERVER "/cgroup.procs");
+	fd = open_wheel();
+	fill_all_but(SPARE);
+	start = monotonic_ns();
+	for (int i = 0; i < 100; i++)
+		MUST(try_insert(fd, FAR_INDEX, i % 2 ? SEC : 0) == ENOMEM);
+	each_ns = (monotonic_ns() - start) / 100;
+	print_message("# a refusal takes %llu ns\n", (unsigned long long)each_ns);
+	MUST(each_ns < 10 * USEC);
+}
+
+static void a_refusal_is_quick(void **state)
+{
+	in_child(time_refusals);
+}
+
+static int make_cgroups(void **state)
+{
+	shared = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE,
+		      -1, 0);
+	write_setting("/sys/fs/cgroup/cgroup.subtree_control", "+memory");
+	if (mkdir(POD, 0755))
+		return -1;
+	write_setting(POD "/cgroup.subtree_control", "+memory");
+	write_setting(POD "/memory.max", "64M");
+	return mkdir(SERVER, 0755) || mkdir(NEIGHBOUR, 0755);
+}
+
+static int remove_cgroups(void **state)
+{
+	munmap((void *)shared, PAGE);
+	return rmdir(SERVER) || rmdir(NEIGHBOUR) || rmdir(POD);
+}
+
+/* The guest's root is a tmpfs, which has neither page cache nor dentries to give back. */
+static int make_disks(void **state)
+{
+	return system("insmod $TWHEEL_BRD rd_nr=2 rd_size=65536 && mke2fs /dev/ram0 >/dev/null") ||
+	       system("mkdir -p /mnt && mount -t ext4 /dev/ram0 /mnt");
+}
+
+static int remove_disks(void **state)
+{
+	return system("umount /mnt && rmmod brd");
+}
+
+#define IN_POD(test) cmocka_unit_test_setup_teardown(test, make_cgroups, remove_cgroups)
+
+int test_headroom(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_POD(a_server_that_keeps_trying_lives),
+		IN_POD(a_far_insert_spares_the_neighbour),
+		IN_POD(growers_that_race_stop_short_of_the_limit),
+		IN_POD(the_steps_shrink_near_the_limit_and_stay_few),
+		IN_POD(small_wheels_stop_short_of_the_limit),
+		IN_POD(filling_the_machine_spares_a_bystander),
+	};
+
+	return cmocka_run_group_tests_name("headroom", tests, NULL, NULL);
+}
+
+int test_reclaim(void)
+{
+	const struct CMUnitTest tests[] = {
+		{ "page cache gives way", page_cache_gives_way, make_cgroups, remove_cgroups, "n" },
+		{ "page cache gives way on the multi-generational LRU", page_cache_gives_way,
+		  make_cgroups, remove_cgroups, "y" },
+		IN_POD(dentries_give_way),
+		IN_POD(a_cgroup_that_swaps_goes_on_swapping),
+	};
+
+	return cmocka_run_group_tests_name("reclaim", tests, make_disks, remove_disks);
+}
+
+/* For the counted guest. */
+int test_refusal_time(void)
+{
+	const struct CMUnitTest tests[] = { IN_POD(a_refusal_is_quick) };
+
+	return cmocka_run_group_tests_name("refusal-time", tests, NULL, NULL);
+}
