@@ -20,7 +20,7 @@ int command_timers(struct client *client, const struct options *options);
 int command_top(struct client *client, const struct options *options);
 int command_metrics(struct client *client, const struct options *options);
 
-/* Remind a user who is not root, on stderr, that wheels may be hidden. */
+/* Say on stderr that wheels may be hidden, if that is so. */
 void note_hidden_wheels(void);
 
 #endif /* CTL_COMMANDS_H */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "sight.h"
 #include "text.h"
 
 #define HEADING_LINE 2
@@ -23,6 +24,11 @@ struct top {
 
 static struct text summary(const struct top *top)
 {
+	static const char *const whose[] = {
+		[SIGHT_ALL] = "wheels",
+		[SIGHT_USER] = "your wheels",
+		[SIGHT_CONFINED_ROOT] = "wheels in sight",
+	};
 	double armed = 0, due = 0;
 	uint64_t bytes = 0;
 
@@ -33,10 +39,9 @@ static struct text summary(const struct top *top)
 		due += (double)stats->due;
 		bytes += stats->memory_bytes;
 	}
-	return text_printf("%s: %zu, armed %s, due %s, memory %s; by %s",
-			   geteuid() ? "your wheels" : "wheels", top->table.wheels.count,
-			   text_count(armed).s, text_count(due).s, text_bytes(bytes).s,
-			   column_name(top->sort));
+	return text_printf("%s: %zu, armed %s, due %s, memory %s; by %s", whose[sight()],
+			   top->table.wheels.count, text_count(armed).s, text_count(due).s,
+			   text_bytes(bytes).s, column_name(top->sort));
 }
 
 static int milliseconds_left(const struct top *top)

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* How twheelctl explains itself, and its exit statuses. */
 #include <fcntl.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/prctl.h>
 
 #include "rig.h"
 
@@ -71,6 +74,40 @@ static void a_user_is_told_that_root_sees_more(void **state)
 	expect_failure(as_alice, format("show %u", id), 1, "run as root");
 }
 
+static void as_root_who_may_not_trace(void)
+{
+	MUST(!prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE));
+}
+
+static void as_root_of_a_user_namespace(void)
+{
+	static const char map[] = "0 0 1";
+
+	MUST(!unshare(CLONE_NEWUSER));
+	MUST(write(open("/proc/self/uid_map", O_WRONLY), map, strlen(map)) > 0);
+}
+
+static void a_containers_root_is_told_that_wheels_may_be_hidden(void **state)
+{
+	static void (*const roots[])(void) = { as_root_who_may_not_trace,
+					       as_root_of_a_user_namespace };
+	static const char *const commands[] = { "list", "top -n 1", "metrics", "list --json" };
+	uint32_t id = id_of(open_wheel_as(BOB, "bobs"));
+
+	for (size_t i = 0; i < COUNT_OF(roots); i++) {
+		struct outcome outcome;
+
+		for (size_t j = 0; j < COUNT_OF(commands); j++) {
+			outcome = twheelctl_after(roots[i], commands[j]);
+			assert_contains(outcome.err, "wheels may be hidden");
+			assert_null(strstr(outcome.out, "bobs"));
+			assert_int_equal(outcome.status, 0);
+		}
+		assert_string_equal(outcome.out, "[\n]\n");
+		expect_failure(roots[i], format("show %u", id), 1, "wheels may be hidden");
+	}
+}
+
 static void onto_a_full_disk(void)
 {
 	MUST(dup2(open("/dev/full", O_WRONLY), STDOUT_FILENO) >= 0);
@@ -121,6 +158,7 @@ int run_failures_tests(void)
 		WATCH_TEST(wrong_usage_is_named),
 		WATCH_TEST(an_absent_wheel_is_a_failure),
 		WATCH_TEST(a_user_is_told_that_root_sees_more),
+		WATCH_TEST(a_containers_root_is_told_that_wheels_may_be_hidden),
 		WATCH_TEST(lost_output_is_a_failure),
 		WATCH_TEST(a_missing_module_is_explained_and_watching_resumes_with_it),
 	};
