@@ -43,6 +43,8 @@ static const struct field {
 	[TWHEEL_A_LATENESS_SUM_US] = { AT(stats.counters.lateness_sum_us),
 				       SIZE_OF(stats.counters.lateness_sum_us) },
 	[TWHEEL_A_LATENESS] = { AT(stats.counters.lateness), SIZE_OF(stats.counters.lateness) },
+	[TWHEEL_A_USER_BYTES] = { AT(user_bytes), SIZE_OF(user_bytes) },
+	[TWHEEL_A_USER_MAX_BYTES] = { AT(user_max_bytes), SIZE_OF(user_max_bytes) },
 };
 
 union request {

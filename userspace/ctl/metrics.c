@@ -6,6 +6,7 @@
 
 #include "commands.h"
 #include "text.h"
+#include "users.h"
 
 #define AT(member) offsetof(struct twheel_stats, member)
 
@@ -105,6 +106,23 @@ static const struct {
 	{ "lateness_seconds", "histogram", print_lateness, "Time from deadline to read." },
 };
 
+static int print_users(const struct wheels *wheels)
+{
+	struct users users;
+	int ret = users_collect(&users, wheels);
+
+	print_heading("user_bytes", "gauge", "Kernel memory of all the user's wheels.");
+	for (size_t i = 0; i < users.count; i++)
+		printf("twheel_user_bytes{uid=\"%u\"} %" PRIu64 "\n", users.items[i].uid,
+		       users.items[i].bytes);
+	print_heading("user_max_bytes", "gauge", "The cap on the memory of the user's wheels.");
+	for (size_t i = 0; i < users.count; i++)
+		printf("twheel_user_max_bytes{uid=\"%u\"} %" PRIu64 "\n", users.items[i].uid,
+		       users.max_bytes);
+	free(users.items);
+	return ret;
+}
+
 int command_metrics(struct client *client, const struct options *options)
 {
 	struct wheels wheels;
@@ -124,6 +142,8 @@ int command_metrics(struct client *client, const struct options *options)
 		for (size_t i = 0; i < wheels.count; i++)
 			other_metrics[m].print(other_metrics[m].name, &wheels.items[i]);
 	}
+	if (!ret)
+		ret = print_users(&wheels);
 	if (!ret && !wheels.count)
 		note_hidden_wheels();
 	free(wheels.items);

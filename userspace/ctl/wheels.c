@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "commands.h"
 #include "text.h"
+#include "users.h"
 
 #define BAR "########################################"
 
@@ -26,6 +28,11 @@ static json_t *json_figures(const __u64 *figures, size_t count)
 		}
 	}
 	return array;
+}
+
+static json_t *json_quota(const struct wheel *wheel, uint64_t bytes)
+{
+	return wheel->user_bytes ? json_integer((json_int_t)bytes) : json_null();
 }
 
 static json_t *json_wheel(const struct wheel *wheel)
@@ -57,6 +64,8 @@ static json_t *json_wheel(const struct wheel *wheel)
 		{ "wakeups", json_integer(counters->wakeups) },
 		{ "lateness_sum_us", json_integer(counters->lateness_sum_us) },
 		{ "lateness", json_figures(counters->lateness, TWHEEL_LATENESS_BUCKETS) },
+		{ "user_bytes", json_quota(wheel, wheel->user_bytes) },
+		{ "user_max_bytes", json_quota(wheel, wheel->user_max_bytes) },
 	};
 	json_t *object = json_object();
 	int failed = 0;
@@ -95,6 +104,19 @@ static int print_json_array(const struct table *table)
 	return ret;
 }
 
+/* Under the table, so that its columns stay as they are. */
+static int print_users(const struct wheels *wheels)
+{
+	struct users users;
+	int ret = users_collect(&users, wheels);
+
+	for (size_t i = 0; i < users.count; i++)
+		printf("%suser %s: %s\n", i ? "" : "\n", text_user(users.items[i].uid).s,
+		       text_quota(users.items[i].bytes, users.max_bytes).s);
+	free(users.items);
+	return ret;
+}
+
 int command_list(struct client *client, const struct options *options)
 {
 	struct table table = {};
@@ -104,6 +126,8 @@ int command_list(struct client *client, const struct options *options)
 		return ret;
 	table_sort(&table, options->sort);
 	ret = options->json ? print_json_array(&table) : table_print(&table);
+	if (!ret && !options->json)
+		ret = print_users(&table.wheels);
 	if (!options->json || !table.wheels.count)
 		note_hidden_wheels();
 	table_free(&table);
@@ -150,6 +174,8 @@ static void print_wheel(const struct wheel *wheel)
 	printf("tick        %s\n", text_duration(wheel->tick_ns).s);
 	printf("memory      %s, for %u indexes of at most %u\n", text_bytes(stats->memory_bytes).s,
 	       wheel->capacity, wheel->limit);
+	if (wheel->user_bytes)
+		printf("user total  %s\n", text_quota(wheel->user_bytes, wheel->user_max_bytes).s);
 	printf("armed       %llu\n", stats->armed);
 	printf("due         %llu\n", stats->due);
 	printf("unclaimed   %llu\n", stats->unclaimed);

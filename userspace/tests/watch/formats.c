@@ -7,6 +7,8 @@
 
 #include "rig.h"
 
+#define CAP_PARAMETER "/sys/module/twheel/parameters/user_max_bytes"
+
 static json_t *parse(const char *text)
 {
 	json_error_t error;
@@ -83,6 +85,8 @@ static void json_agrees_with_the_library(void **state)
 		{ "wakeups", number(counters->wakeups) },
 		{ "lateness_sum_us", number(counters->lateness_sum_us) },
 		{ "lateness", array(counters->lateness, 24) },
+		{ "user_bytes", number(stats.memory_bytes) },
+		{ "user_max_bytes", number(strtoull(read_file(CAP_PARAMETER), NULL, 10)) },
 	};
 	json_t *listed = parse(twheelctl("-j list"));
 
@@ -307,6 +311,32 @@ static void metrics_agree_with_the_library(void **state)
 				     stats.counters.lateness_sum_us % 1000000));
 }
 
+static void each_user_is_shown_against_the_cap(void **state)
+{
+	const char *cap = read_file(CAP_PARAMETER), *text;
+	struct twheel *first = open_wheel_as(ALICE, NULL);
+	struct twheel *bobs = open_wheel_as(BOB, NULL);
+	struct twheel *second = open_wheel_as(ALICE, NULL);
+
+	assert_int_equal(twheel_reserve(first, 1 << 19), 0);
+	assert_int_equal(twheel_reserve(second, 1 << 18), 0);
+	write_file(CAP_PARAMETER, "20M");
+	assert_matches(twheelctl("list"), "\n\nuser 1000: 12.1MiB of a cap of 20MiB\n"
+					  "user 1001: [0-9.]+KiB of a cap of 20MiB$");
+	assert_matches(twheelctl(format("show %u", id_of(second))),
+		       "^user total +12.1MiB of a cap of 20MiB$");
+	text = twheelctl("metrics");
+	write_file(CAP_PARAMETER, cap);
+	assert_contains(text, format("# TYPE twheel_user_bytes gauge\n"
+				     "twheel_user_bytes{uid=\"1000\"} %llu\n"
+				     "twheel_user_bytes{uid=\"1001\"} %llu\n#",
+				     stats_of(first).memory_bytes + stats_of(second).memory_bytes,
+				     stats_of(bobs).memory_bytes));
+	assert_contains(text, "# TYPE twheel_user_max_bytes gauge\n"
+			      "twheel_user_max_bytes{uid=\"1000\"} 20971520\n"
+			      "twheel_user_max_bytes{uid=\"1001\"} 20971520\n");
+}
+
 /* What twheelctl prints, which is nothing but lines of printable ASCII. */
 static const char *plain_output(const char *words)
 {
@@ -372,6 +402,7 @@ int run_formats_tests(void)
 		WATCH_TEST(timers_in_json_have_every_key),
 		WATCH_TEST(timers_are_streamed),
 		WATCH_TEST(metrics_agree_with_the_library),
+		WATCH_TEST(each_user_is_shown_against_the_cap),
 		WATCH_TEST(awkward_names_stay_text),
 		WATCH_TEST(json_keeps_a_name_that_is_utf8),
 		WATCH_TEST(the_longest_escaped_name_is_whole),
