@@ -402,7 +402,9 @@ static noinline bool rearm_period(struct tw_table *table, const struct twheel_ex
 	if (READ_ONCE(table->words[index]) != record->token || !period ||
 	    period->deadline_ns != record->deadline_ns)
 		return false;
-	tw_period_advance(period, record->count, now_ns);
+	tw_period_advance(period, record->count);
+	if (tw_period_due(period, &table->scale, now_ns))
+		tw_period_miss(period, now_ns);
 	tw_table_file(table, index, table->now_tick);
 	return true;
 }

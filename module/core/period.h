@@ -31,14 +31,27 @@ static inline u64 tw_period_count(const struct tw_period *period, u64 now_ns)
 	return (now_ns - period->deadline_ns) / period->period_ns + 1;
 }
 
-/* Step past a record of @count periods that was read at @now_ns. */
-static inline void tw_period_advance(struct tw_period *period, u64 count, u64 now_ns)
+/* Step past a record of @count periods, in phase. */
+static inline void tw_period_advance(struct tw_period *period, u64 count)
 {
 	u64 last = period->deadline_ns + (count - 1) * period->period_ns;
 
-	if (period->missed == TWHEEL_MISSED_DELAY)
-		last = now_ns;
 	period->deadline_ns = tw_add_or_never(last, period->period_ns);
+}
+
+/* The step was taken at @now_ns, and the next period is due already: it was missed. */
+static inline void tw_period_miss(struct tw_period *period, u64 now_ns)
+{
+	if (period->missed == TWHEEL_MISSED_DELAY)
+		period->deadline_ns = tw_add_or_never(now_ns, period->period_ns);
+}
+
+/* By its tick and not its deadline, as no reader can be sooner than that. */
+static inline bool tw_period_due(const struct tw_period *period, const struct tw_scale *scale,
+				 u64 now_ns)
+{
+	return period->deadline_ns <= now_ns &&
+	       tw_period_time(period, scale) <= tw_tick_of_clock(scale, now_ns) * scale->tick_us;
 }
 
 #endif /* TW_PERIOD_H */

@@ -78,7 +78,9 @@ int64_t twheel_interval_wait(struct twheel *wheel, struct twheel_interval *inter
 		return ret;
 	now_ns = twheel_now(wheel);
 	count = min(tw_period_count(&period, now_ns), INT64_MAX);
-	tw_period_advance(&period, count, now_ns);
+	tw_period_advance(&period, count);
+	if (period.deadline_ns <= now_ns)
+		tw_period_miss(&period, now_ns);
 	interval->next_ns = period.deadline_ns;
 	return (int64_t)count;
 }

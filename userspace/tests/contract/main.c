@@ -54,6 +54,7 @@ static const struct {
 	{ &namespaces_group, DEVICE, 0 },
 	{ &lateness_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &hints_group, COUNTED | MANUAL, BOTH_FLAGS },
+	{ &punctual_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &scale_group, COUNTED, 0 },
 };
 

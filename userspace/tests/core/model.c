@@ -229,9 +229,10 @@ static uint64_t rearm(struct model *model, struct model_timer *timer)
 
 	if (request->missed == TWHEEL_MISSED_COUNT)
 		count += (model->now_ns - request->time_ns) / request->period_ns;
-	if (request->missed == TWHEEL_MISSED_DELAY)
-		request->time_ns = model->now_ns;
 	request->time_ns = saturating_sum(request->time_ns, count * request->period_ns);
+	if (request->missed == TWHEEL_MISSED_DELAY &&
+	    divide_up(time_after_slack(model, request), model->tick_us) <= now_tick(model))
+		request->time_ns = saturating_sum(model->now_ns, request->period_ns);
 	timer->time_us = time_after_slack(model, request);
 	enqueue(model, timer);
 	return count;
