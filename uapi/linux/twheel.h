@@ -91,7 +91,8 @@ enum twheel_priority {
  * enum twheel_missed - what a periodic timer does when it is read late
  * @TWHEEL_MISSED_COUNT: one record counts all elapsed periods; keeps the phase
  * @TWHEEL_MISSED_BURST: one record for each elapsed period; keeps the phase
- * @TWHEEL_MISSED_DELAY: one record, and the next period starts at the read
+ * @TWHEEL_MISSED_DELAY: one record. If the next period's tick has come too, that
+ *	period starts at the read instead; otherwise it keeps the phase.
  */
 enum twheel_missed {
 	TWHEEL_MISSED_COUNT = 0,
