@@ -17,6 +17,8 @@
 #define trace_twheel_file(...)	  ((void)0)
 #define trace_twheel_cascade(...) ((void)0)
 #define trace_twheel_deliver(...) ((void)0)
+
+#define trace_twheel_deliver_enabled() false
 #endif
 
 #endif /* TW_PORTABLE_H */

@@ -60,6 +60,8 @@ struct tw_table {
 	bool delivering;
 	/* Records that have passed each priority while it waited. */
 	u32 passed[TW_LANES];
+	/* When each priority last queued a timer whose tick had come. */
+	u64 overdue_ns[TW_LANES];
 
 	struct twheel_counters counters;
 };
@@ -135,6 +137,7 @@ static __always_inline void tw_table_place_overdue(struct tw_table *table, struc
 	bool in_time;
 
 	tw_wheel_remove(table->wheel, index);
+	table->overdue_ns[lane - table->wheel->lanes] = table->now_ns;
 	in_time = tw_wheel_add_overdue(table->wheel, lane, index, table->now_tick);
 	/* One whose place may be put off cannot be allowed to move in silence. */
 	if (in_time ? tw_word_unfiled(word) : word & TWHEEL_WORD_FILED)

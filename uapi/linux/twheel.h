@@ -339,8 +339,11 @@ struct twheel_sweep {
  * @kicks: TWHEEL_IOC_KICK calls
  * @wakeups: times that the waiters were told of a record
  * @lateness_sum_us: the sum of what @lateness counts
- * @lateness: records by whole microseconds from deadline to read. Bucket n
- *	takes what is under 2^n and fits no earlier one; the last takes the rest.
+ * @lateness: records by the whole microseconds that they waited to be read: from
+ *	their tick, or from when they were armed or redelivered if that is later.
+ *	Bucket n takes what is under 2^n and fits no earlier one; the last takes
+ *	the rest. Timers armed in the past share these times: one may be counted
+ *	from a later one's arming, or be out by up to a tick.
  */
 struct twheel_counters {
 	__u64 fired;
