@@ -312,7 +312,37 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	return next_ns;
 }
 
-static __always_inline void write_record(const struct tw_table *table,
+/* Since when the timers in a lane's due queue could have been read. */
+static __always_inline u64 due_since(const struct tw_table *table, u32 priority)
+{
+	u64 tick_ns = table->scale.tick_us * NSEC_PER_USEC;
+	u64 since_ns = table->scale.epoch_ns + table->wheel->lanes[priority].cursor * tick_ns;
+	u64 armed_ns = table->overdue_ns[priority];
+
+	/* Those armed in the past are queued for the tick during which that was. */
+	return armed_ns - since_ns < tick_ns ? armed_ns : since_ns;
+}
+
+static __always_inline void start_span(struct tw_run *run, const struct twheel_expiry *record,
+				       u64 due_ns)
+{
+	size_t place = record - run->records;
+
+	run->spans |= BIT_ULL(place);
+	run->due_ns[place] = due_ns;
+}
+
+/* A burst's period is queued only when the one before it is read, but was due on its tick. */
+static noinline void span_burst(const struct tw_table *table, struct tw_run *run,
+				const struct twheel_expiry *record, const struct tw_period *period)
+{
+	u64 tick = tw_tick_of_time(&table->scale, tw_period_time(period, &table->scale));
+
+	start_span(run, record, tw_time_to_ns(&table->scale, tick * table->scale.tick_us));
+	start_span(run, record + 1, due_since(table, run->priority));
+}
+
+static __always_inline void write_record(const struct tw_table *table, struct tw_run *run,
 					 const struct due_timer *timer,
 					 struct twheel_expiry *record)
 {
@@ -330,6 +360,8 @@ static __always_inline void write_record(const struct tw_table *table,
 		record->deadline_ns = period->deadline_ns;
 		record->count = tw_period_count(period, table->now_ns);
 		record->token = word;
+		if (period->missed == TWHEEL_MISSED_BURST && !period->backdated)
+			span_burst(table, run, record, period);
 	}
 }
 
@@ -375,9 +407,11 @@ bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_ru
 
 	priority = run->priority;
 	end = record + min(most, fair_length(table, run));
+	run->spans = 0;
+	start_span(run, record, due_since(table, priority));
 	for (timer = found;;) {
 		tw_wheel_remove(table->wheel, timer.index);
-		write_record(table, &timer, record);
+		write_record(table, run, &timer, record);
 		if (++record == end)
 			break;
 		if (likely(look_at_front(table, priority, &timer) &&
@@ -386,6 +420,7 @@ bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_ru
 		if (settle(table, priority, &budget, &found) != LANE_READY)
 			break;
 		timer = found;
+		start_span(run, record, due_since(table, priority));
 	}
 	run->count = (u32)(record - run->records);
 	run->now_ns = table->now_ns;
@@ -405,17 +440,34 @@ static noinline bool rearm_period(struct tw_table *table, const struct twheel_ex
 	tw_period_advance(period, record->count);
 	if (tw_period_due(period, &table->scale, now_ns))
 		tw_period_miss(period, now_ns);
+	else
+		period->backdated = false;
 	tw_table_file(table, index, table->now_tick);
 	return true;
 }
 
-static __always_inline void count_lateness(struct twheel_counters *counters, u64 late_ns)
+/* Of the first @fired records of @run, of which there are some. */
+static __always_inline void count_lateness(struct tw_table *table, const struct tw_run *run,
+					   u32 fired)
 {
-	u64 late_us = tw_whole_microseconds(late_ns);
-	size_t bucket = __fls(2 * late_us + 1);
+	struct twheel_counters *counters = &table->counters;
+	u64 ends = run->spans | BIT_ULL(fired);
+	size_t first = 0;
 
-	counters->lateness_sum_us += late_us;
-	counters->lateness[min_t(size_t, bucket, TWHEEL_LATENESS_BUCKETS - 1)]++;
+	do {
+		u64 late_ns = run->now_ns - run->due_ns[first];
+		u64 late_us = tw_whole_microseconds(late_ns);
+		size_t bucket = min_t(size_t, __fls(2 * late_us + 1), TWHEEL_LATENESS_BUCKETS - 1);
+		size_t end;
+
+		ends &= ends - 1;
+		end = __ffs64(ends);
+		counters->lateness_sum_us += late_us * (end - first);
+		counters->lateness[bucket] += end - first;
+		for (; trace_twheel_deliver_enabled() && first < end; first++)
+			trace_twheel_deliver(table->wheel_id, &run->records[first], late_ns);
+		first = end;
+	} while (first < fired);
 }
 
 /* Return: how many of the first @copied records of @run stand. */
@@ -434,8 +486,6 @@ static __always_inline u32 fire_records(struct tw_table *table, const struct tw_
 		} else if (!rearm_period(table, record, run->now_ns)) {
 			break;
 		}
-		count_lateness(&table->counters, run->now_ns - record->deadline_ns);
-		trace_twheel_deliver(table->wheel_id, record, run->now_ns);
 	}
 	return (u32)(record - run->records);
 }
@@ -464,6 +514,7 @@ u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 cop
 
 	table->counters.fired += fired;
 	if (fired) {
+		count_lateness(table, run, fired);
 		table->passed[run->priority] = 0;
 		table->delivering = true;
 	}

@@ -19,6 +19,12 @@ struct tw_run {
 	u32 passing;
 	/* The clock reading that the records were counted at. */
 	u64 now_ns;
+	/*
+	 * Records mostly come due together, so lateness is counted by the span. There is a
+	 * bit for each record that starts one, and for those, since when it could be read.
+	 */
+	u64 spans;
+	u64 due_ns[TW_RUN_RECORDS + 1];
 };
 
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns);

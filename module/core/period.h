@@ -14,7 +14,9 @@ struct tw_period {
 	u64 slack_ns;
 	/* Matches the word for as long as this arming lasts. */
 	u64 serial : 56;
-	u64 missed : 8;
+	u64 missed : 7;
+	/* It was armed in the past and has not caught up, which is not its reader's fault. */
+	u64 backdated : 1;
 };
 
 /* When the next record is due, as a word's time. */

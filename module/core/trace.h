@@ -43,8 +43,8 @@ TRACE_EVENT(twheel_cascade,
 
 /* A record reached its reader. */
 TRACE_EVENT(twheel_deliver,
-	    TP_PROTO(u32 wheel, const struct twheel_expiry *record, u64 now_ns),
-	    TP_ARGS(wheel, record, now_ns),
+	    TP_PROTO(u32 wheel, const struct twheel_expiry *record, u64 late_ns),
+	    TP_ARGS(wheel, record, late_ns),
 	    TP_STRUCT__entry(__field(u32, wheel)
 			     __field(u32, index)
 			     __field(u64, deadline_ns)
@@ -54,7 +54,7 @@ TRACE_EVENT(twheel_deliver,
 	    TP_fast_assign(__entry->wheel = wheel;
 			   __entry->index = TWHEEL_ID_INDEX(record->id);
 			   __entry->deadline_ns = record->deadline_ns;
-			   __entry->late_ns = now_ns - record->deadline_ns;
+			   __entry->late_ns = late_ns;
 			   __entry->count = record->count;
 			   __entry->tag = TWHEEL_ID_TAG(record->id);),
 	    TP_printk("wheel=%u index=%u tag=%u deadline_ns=%llu late_ns=%llu count=%llu",
