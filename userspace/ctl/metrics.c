@@ -103,7 +103,7 @@ static const struct {
 	{ "wheel_info", "gauge", print_info, "Who opened the wheel, and its clock." },
 	{ "tick_seconds", "gauge", print_tick, "Length of the wheel's tick." },
 	{ "occupied_slots", "gauge", print_slots, "Slots in use; level 6 is beyond the wheel." },
-	{ "lateness_seconds", "histogram", print_lateness, "Time from deadline to read." },
+	{ "lateness_seconds", "histogram", print_lateness, "Time from due to read." },
 };
 
 static int print_users(const struct wheels *wheels)

@@ -95,11 +95,12 @@ static void delivery_is_traced_with_its_lateness(void **state)
 
 	start_tracing("twheel_deliver");
 	assert_int_equal(twheel_insert(wheel, TWHEEL_ID(3, 7), deadline_ns), 0);
+	sleep_ns(SEC / 10);
 	read_records(wheel, 1, true);
 	trace = stop_tracing();
 	assert_contains(trace, start);
 	assert_in_range(strtoull(strstr(trace, start) + strlen(start), &rest, 10), SEC / 10,
-			twheel_now(wheel) - deadline_ns);
+			twheel_now(wheel) - deadline_ns - SEC / 10);
 	assert_string_equal(rest, " count=1\n");
 }
 

@@ -49,10 +49,9 @@ static const char *array(const __u64 *figures, size_t count)
 /* Deliver @count records that are @late_ns late, or more. */
 static void read_late(struct twheel *wheel, int count, uint64_t late_ns)
 {
-	while (twheel_now(wheel) < late_ns)
-		sleep_ns(100 * MSEC);
 	for (int i = 0; i < count; i++)
-		assert_int_equal(twheel_insert(wheel, 100 + i, twheel_now(wheel) - late_ns), 0);
+		assert_int_equal(twheel_insert(wheel, 100 + i, 0), 0);
+	sleep_ns(late_ns + TWHEEL_TICK_DEFAULT_NS);
 	read_records(wheel, count, true);
 }
 

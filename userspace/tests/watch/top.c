@@ -117,7 +117,8 @@ static void top_shows_lateness_and_rates_of_the_last_interval_only(void **state)
 	start_top("0.2", false);
 	wait_for(" 0 +- .* late *$");
 	for (int tries = 0; tries < 600 && !matches(terminal.screen, pattern); tries++) {
-		assert_int_equal(twheel_insert(wheel, 0, twheel_now(wheel) - SEC), 0);
+		assert_int_equal(twheel_insert(wheel, 0, 0), 0);
+		sleep_ns(SEC);
 		read_records(wheel, 1, true);
 		assert_true(update_screen());
 	}
