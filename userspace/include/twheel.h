@@ -264,7 +264,10 @@ int twheel_timeout_begin(struct twheel *wheel, struct twheel_timer *timer,
  */
 int twheel_timeout_end(struct twheel_timer *timer);
 
-/* Dispatch, blocking until some timer is delivered. Returns how many, or 0 at the deadline. */
+/*
+ * Dispatch, blocking until some timer is delivered. Returns how many, or 0 at the
+ * deadline. To meet that, the handle keeps a timerfd for each thread that waits at once.
+ */
 int twheel_wait(struct twheel *wheel, uint64_t deadline_ns, twheel_handler *handler, void *context);
 /* Sleep on the wheel's clock, and deliver nothing. After -EINTR, just call it again. */
 int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns);

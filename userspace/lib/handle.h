@@ -50,6 +50,8 @@ struct twheel {
 	bool closed;
 	/* Changes when the handle lets go of its wheel, which ends each batch from that one. */
 	u32 generation;
+	/* The timerfds that end waits. */
+	struct tw_deadline *deadlines;
 	/* From twheel_fork_prepare() until the fork is over. */
 	struct tw_snapshot *snapshot;
 	/* In a debug build, the one thread, once it is known. */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* For programs with no event loop. On a manual clock, time moves instead of passing. */
-#include <poll.h>
-
 #include "core/period.h"
+#include "deadline.h"
 #include "engine/manual.h"
 #include "handle.h"
 
@@ -22,38 +21,42 @@ int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns)
 	if (wheel->engine.kind == TWHEEL_ENGINE_MANUAL)
 		return advance_to(wheel, deadline_ns);
 	while (!ret && twheel_now(wheel) < deadline_ns) {
-		/* Capped first, so that no offset can carry "never" round to the past. */
-		struct timespec until = tw_timespec(min(deadline_ns, U64_MAX / 2) -
-						    (u64)wheel->engine.clock_offset_ns);
+		struct timespec until = tw_deadline_timespec(&wheel->engine, deadline_ns);
 
 		ret = -clock_nanosleep(wheel->engine.clock, TIMER_ABSTIME, &until, NULL);
 	}
 	return ret;
 }
 
+/* Return: 1 if the descriptor may be readable. */
 static int wait_readable(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
 {
-	struct pollfd waiter = { .fd = wheel->engine.fd, .events = POLLIN };
-	struct timespec timeout = tw_timespec(deadline_ns - now_ns);
+	int ret;
 
-	if (wheel->engine.kind == TWHEEL_ENGINE_MANUAL)
-		return advance_to(wheel, min(deadline_ns, tw_process_alarm(&wheel->engine)));
-	return ppoll(&waiter, 1, deadline_ns == TWHEEL_NEVER ? NULL : &timeout, NULL) < 0 ? -errno :
-											    0;
+	if (wheel->engine.kind != TWHEEL_ENGINE_MANUAL)
+		return tw_deadline_poll(wheel, now_ns, deadline_ns);
+	ret = advance_to(wheel, min(deadline_ns, tw_process_alarm(&wheel->engine)));
+	return ret ? ret : 1;
 }
 
 int twheel_wait(struct twheel *wheel, uint64_t deadline_ns, twheel_handler *handler, void *context)
 {
+	/* On the device, a read that would find nothing is a system call saved. */
+	int readable = !!wheel->engine.process;
+
 	for (;;) {
 		/* First, so that what is due by the deadline is not left behind. */
 		u64 now_ns = twheel_now(wheel);
-		int ret = twheel_dispatch(wheel, handler, context);
 
-		if (ret || now_ns >= deadline_ns)
-			return ret;
-		ret = wait_readable(wheel, now_ns, deadline_ns);
-		if (ret)
-			return ret;
+		if (readable || now_ns >= deadline_ns || twheel_due(wheel)) {
+			int ret = twheel_dispatch(wheel, handler, context);
+
+			if (ret || now_ns >= deadline_ns)
+				return ret;
+		}
+		readable = wait_readable(wheel, now_ns, deadline_ns);
+		if (readable < 0)
+			return readable;
 	}
 }
 

@@ -55,6 +55,7 @@ static const struct {
 	{ &lateness_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &hints_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &punctual_group, COUNTED | MANUAL, BOTH_FLAGS },
+	{ &waits_group, COUNTED, 0 },
 	{ &scale_group, COUNTED, 0 },
 };
 

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Waiting for a wheel's descriptor, up to a time on the wheel's clock. */
+#ifndef TW_DEADLINE_H
+#define TW_DEADLINE_H
+
+#include "handle.h"
+
+/* Return: 1 if the descriptor has an event, or 0, which may be before the deadline. */
+int tw_deadline_poll(struct twheel *wheel, u64 now_ns, u64 deadline_ns);
+void tw_deadline_close(struct twheel *wheel);
+
+/* @ns on the caller's clock. It is capped first, so that no offset carries "never" to the past. */
+static inline struct timespec tw_deadline_timespec(const struct tw_engine *engine, u64 ns)
+{
+	return tw_timespec(min(ns, U64_MAX / 2) - (u64)engine->clock_offset_ns);
+}
+
+#endif /* TW_DEADLINE_H */
