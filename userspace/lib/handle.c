@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "deadline.h"
 #include "engine/device.h"
 #include "engine/manual.h"
 #include "handle.h"
@@ -123,6 +124,7 @@ void twheel_close(struct twheel *wheel)
 		wheel->objects->close(wheel->objects);
 	wheel->engine.calls->close(&wheel->engine);
 	tw_held_destroy(&wheel->held);
+	tw_deadline_close(wheel);
 	free(wheel->snapshot);
 	wheel->closed = true;
 	wheel->generation++;
