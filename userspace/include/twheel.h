@@ -294,7 +294,10 @@ struct twheel_backoff {
 	uint32_t jitter_percent;
 	/* Delays given so far. Zero it after a success. */
 	uint32_t attempts;
-	/* The jitter's state, which each call changes. Set it to make the jitter repeat. */
+	/*
+	 * Left at 0, the jitter differs in each copy and each process. Set it to make the
+	 * jitter repeat: it is then the state, which each call changes.
+	 */
 	uint64_t seed;
 };
 

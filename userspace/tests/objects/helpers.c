@@ -2,6 +2,7 @@
 /* Sleeping, waiting, intervals, timeouts and backoff. */
 #include <signal.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #include "fixture.h"
 
@@ -120,6 +121,56 @@ static void jitter_fills_its_window_and_repeats_only_when_seeded(void **state)
 	assert_in_range(sum_ns / 1000, 865 * MSEC, 885 * MSEC);
 }
 
+/* Each is the sum of four delays. Return: how many of eight workers have one of their own. */
+static int schedules_after_fork(struct twheel_backoff *backoff)
+{
+	uint64_t sums[8] = { 0 };
+	int ends[2], distinct = 0;
+
+	twheel_backoff_next(backoff);
+	backoff->attempts = 0;
+	assert_int_equal(pipe(ends), 0);
+	for (size_t i = 0; i < COUNT_OF(sums); i++) {
+		pid_t child = fork();
+		size_t same = 0;
+
+		if (!child) {
+			for (int attempt = 0; attempt < 4; attempt++)
+				sums[i] += twheel_backoff_next(backoff);
+			_exit(write(ends[1], &sums[i], sizeof(*sums)) < 0);
+		}
+		assert_int_equal(waitpid(child, NULL, 0), child);
+		assert_int_equal(read(ends[0], &sums[i], sizeof(*sums)), sizeof(*sums));
+		while (sums[same] != sums[i])
+			same++;
+		distinct += same == i;
+	}
+	close(ends[0]);
+	close(ends[1]);
+	return distinct;
+}
+
+static void forked_workers_retry_in_step_only_when_seeded(void **state)
+{
+	struct twheel_backoff backoff = { .first_ns = FAR, .jitter_percent = 50 };
+
+	assert_int_equal(schedules_after_fork(&backoff), 8);
+	backoff.seed = 1;
+	assert_int_equal(schedules_after_fork(&backoff), 1);
+	/* The generator's next state after this one would be 0. */
+	backoff.seed = -0x9e3779b97f4a7c15ULL;
+	assert_int_equal(schedules_after_fork(&backoff), 1);
+}
+
+static void copies_of_a_used_backoff_are_not_in_step(void **state)
+{
+	struct twheel_backoff used = { .first_ns = FAR, .jitter_percent = 50 }, copy;
+
+	twheel_backoff_next(&used);
+	copy = used;
+	assert_int_not_equal(twheel_backoff_next(&used), twheel_backoff_next(&copy));
+}
+
 int run_helper_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -129,6 +180,8 @@ int run_helper_tests(void)
 		TEST(completion_wins_over_a_timeout_that_was_not_called),
 		TEST(backoff_doubles_up_to_its_cap_and_never_overflows),
 		TEST(jitter_fills_its_window_and_repeats_only_when_seeded),
+		TEST(forked_workers_retry_in_step_only_when_seeded),
+		TEST(copies_of_a_used_backoff_are_not_in_step),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
