@@ -264,6 +264,32 @@ static u64 resume_ahead(const struct tw_table *table, u64 owed_ns)
 	return min_t(u64, table->now_ns + HANDLERS_NS, next_tick_ns);
 }
 
+/* Once the lanes have been settled. One that is behind may hold a due timer. */
+static noinline void publish_waiting(struct tw_table *table)
+{
+	u64 waiting = TWHEEL_WAITING_MIXED;
+	u32 index;
+
+	for (u32 priority = 0; priority < TW_LANES; priority++) {
+		const struct tw_lane *lane = &table->wheel->lanes[priority];
+
+		if (lane->cursor < table->now_tick ||
+		    tw_wheel_first_due(table->wheel, lane, &index))
+			waiting |= TWHEEL_WAITING(priority);
+	}
+	table->mixed = true;
+	WRITE_ONCE(table->map->waiting, waiting);
+}
+
+/* Before next_work(), which forgets that a lane has had timers. */
+static __always_inline bool is_mixed(const struct tw_table *table)
+{
+	const struct tw_lane *lanes = table->wheel->lanes;
+
+	return table->mixed || (lanes[TWHEEL_PRIORITY_HIGH].idle_until &
+				lanes[TWHEEL_PRIORITY_LOW].idle_until) != U64_MAX;
+}
+
 /**
  * tw_delivery_pass() - do the work that is due, within the budget
  * @table: the table; tw_table_ready() then says whether a record waits
@@ -288,6 +314,8 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	tw_wake_withdraw(table->map);
 	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
+	if (unlikely(is_mixed(table)))
+		publish_waiting(table);
 	work_ahead(table, budget, state == LANE_READY || table->delivering);
 	publish_horizon(table, state != LANE_QUIET);
 

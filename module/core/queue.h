@@ -155,6 +155,12 @@ static inline bool tw_wake_ready(const struct twheel_map *map)
 	return READ_ONCE(map->ready);
 }
 
+/* Likewise only a reason to read. */
+static inline u64 tw_wake_waiting(const struct twheel_map *map)
+{
+	return READ_ONCE(map->waiting);
+}
+
 static inline u64 tw_wake_next(const struct twheel_map *map)
 {
 	return READ_ONCE(map->next_ns);

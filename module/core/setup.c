@@ -67,7 +67,7 @@ void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info 
 		.setup = table->setup,
 		.features = TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP | TWHEEL_FEATURE_ANY_ORDER |
 			    TWHEEL_FEATURE_ONE_THREAD | TWHEEL_FEATURE_NEXT |
-			    TWHEEL_FEATURE_HORIZON,
+			    TWHEEL_FEATURE_HORIZON | TWHEEL_FEATURE_WAITING,
 		.now_ns = now_ns,
 		.epoch_ns = table->scale.epoch_ns,
 		.map_size = tw_table_map_size(table->setup.limit),

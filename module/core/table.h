@@ -58,6 +58,8 @@ struct tw_table {
 	bool needs_pass;
 	/* Records have been read since the last pass, and their handlers wait for the next. */
 	bool delivering;
+	/* A timer that is not of normal priority has been filed. */
+	bool mixed;
 	/* Records that have passed each priority while it waited. */
 	u32 passed[TW_LANES];
 	/* When each priority last queued a timer whose tick had come. */

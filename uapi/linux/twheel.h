@@ -174,6 +174,7 @@ struct twheel_setup {
 #define TWHEEL_FEATURE_ONE_THREAD (1ULL << 4) /* TWHEEL_SETUP_ONE_THREAD */
 #define TWHEEL_FEATURE_NEXT	  (1ULL << 5) /* twheel_map.next_ns */
 #define TWHEEL_FEATURE_HORIZON	  (1ULL << 6) /* twheel_map.horizon, and hints */
+#define TWHEEL_FEATURE_WAITING	  (1ULL << 7) /* twheel_map.waiting */
 
 /**
  * struct twheel_info - what a wheel is; all output
@@ -484,6 +485,9 @@ struct twheel_stats {
 #define TWHEEL_QUEUE_HINT	    (1ULL << 62)
 #define TWHEEL_MAP_WORDS	    4096
 
+#define TWHEEL_WAITING(priority) (1ULL << (priority))
+#define TWHEEL_WAITING_MIXED	 (1ULL << 8)
+
 /**
  * struct twheel_map - the start of the mapping
  * @capacity: indexes below this have memory; only grows. The kernel writes it.
@@ -496,8 +500,13 @@ struct twheel_stats {
  * @next_ns: no record comes due before this time on the wheel's clock, which may
  *	be past, or TWHEEL_NEVER. It may not yet allow for a timer that another
  *	thread is inserting. The kernel writes it, if it has TWHEEL_FEATURE_NEXT.
+ * @waiting: 0 until the wheel has held a timer that is not of normal priority.
+ *	From then on TWHEEL_WAITING_MIXED, and TWHEEL_WAITING() of each priority
+ *	that may have had a due record at the last read or poll. A reader can so
+ *	tell what should pass the rest of its batch. The kernel writes it, if it
+ *	has TWHEEL_FEATURE_WAITING.
  * @reserved1: left alone; keeps @horizon off the kernel's cache line
- * @horizon: a word; see "Hinting". The kernel raises it, or leaves it 0 if it
+ * @horizon: a word; see "Hinting". The kernel writes it, or leaves it 0 if it
  *	lacks TWHEEL_FEATURE_HORIZON.
  * @reserved3: left alone; keeps @tail off that line too
  * @tail: a hint at the first free position. Producers write it.
@@ -510,7 +519,8 @@ struct twheel_map {
 	__aligned_u64 head;
 	__aligned_u64 ready;
 	__aligned_u64 next_ns;
-	__aligned_u64 reserved1[3];
+	__aligned_u64 waiting;
+	__aligned_u64 reserved1[2];
 	__aligned_u64 horizon;
 	__aligned_u64 reserved3[7];
 	__aligned_u64 tail;

@@ -61,6 +61,7 @@ VALUE(TWHEEL_FEATURE_ANY_ORDER, 0x8);
 VALUE(TWHEEL_FEATURE_ONE_THREAD, 0x10);
 VALUE(TWHEEL_FEATURE_NEXT, 0x20);
 VALUE(TWHEEL_FEATURE_HORIZON, 0x40);
+VALUE(TWHEEL_FEATURE_WAITING, 0x80);
 VALUE(TWHEEL_QUEUE_HINT, 0x4000000000000000);
 
 SIZE(twheel_info, 128);
@@ -176,6 +177,8 @@ VALUE(TWHEEL_WORD_TIME_NEVER, 0x7ffffffffffff);
 
 VALUE(TWHEEL_QUEUE_SIZE, 256);
 VALUE(TWHEEL_MAP_WORDS, 4096);
+VALUE(TWHEEL_WAITING(TWHEEL_PRIORITY_LOW), 0x4);
+VALUE(TWHEEL_WAITING_MIXED, 0x100);
 
 SIZE(twheel_map, 4096);
 OFFSET(twheel_map, capacity, 0);
@@ -183,7 +186,8 @@ OFFSET(twheel_map, wake, 8);
 OFFSET(twheel_map, head, 16);
 OFFSET(twheel_map, ready, 24);
 OFFSET(twheel_map, next_ns, 32);
-OFFSET(twheel_map, reserved1, 40);
+OFFSET(twheel_map, waiting, 40);
+OFFSET(twheel_map, reserved1, 48);
 OFFSET(twheel_map, horizon, 64);
 OFFSET(twheel_map, reserved3, 72);
 OFFSET(twheel_map, tail, 128);
