@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "engine/process.h"
-#include "handle.h"
+#include "urgent.h"
 
 /* Enough to spread the system call thin, and soon enough back to the sockets. */
 #define DISPATCH_BATCH 128
@@ -30,56 +30,138 @@ int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 	return tw_claim(wheel->words, expiry, wheel->alone);
 }
 
+static int read_new(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+{
+	if (tw_held_any(&wheel->held))
+		return tw_held_read(&wheel->held, &wheel->engine, records, count, TWHEEL_NEVER);
+	return wheel->engine.calls->read(&wheel->engine, records, count);
+}
+
+static noinline int read_rest_first(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+{
+	struct tw_rest *rest;
+	u32 taken = 0;
+	int ret;
+
+	while ((rest = tw_rest_find(wheel, TWHEEL_NEVER))) {
+		if (taken == count) {
+			tw_rest_leave(rest);
+			break;
+		}
+		taken += tw_rest_take(rest, TWHEEL_NEVER, &records[taken]);
+	}
+	ret = taken < count ? read_new(wheel, records + taken, count - taken) : 0;
+	return ret < 0 && taken ? (int)taken : (int)taken + ret;
+}
+
 int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
 {
 	if (!count)
 		return -EINVAL;
 	count = min(count, INT_MAX / sizeof(*records));
 	tw_handle_check_thread(wheel);
-	if (tw_held_any(&wheel->held))
-		return tw_held_read(&wheel->held, &wheel->engine, records, (u32)count,
-				    TWHEEL_NEVER);
-	return wheel->engine.calls->read(&wheel->engine, records, (u32)count);
+	if (tw_rest_any(wheel, TWHEEL_NEVER))
+		return read_rest_first(wheel, records, (u32)count);
+	return read_new(wheel, records, (u32)count);
 }
 
 static void ignore(void *context, const struct twheel_expiry *expiry)
 {
 }
 
-/* Each is looked at only in its turn: an earlier handler may cancel it, or adopt it. */
-static __always_inline int call_handlers(struct twheel *wheel, const struct twheel_expiry *record,
+/*
+ * From *@reached, which is kept at the record in hand, until the end or the turn's.
+ * Each is looked at only then: an earlier handler may cancel it, or adopt it.
+ */
+static __always_inline int call_handlers(struct twheel *wheel, const struct twheel_expiry **reached,
 					 const struct twheel_expiry *end, twheel_handler *handler,
 					 void *context, bool alone)
 {
-	const u32 generation = wheel->generation;
+	const struct twheel_expiry *record = *reached;
+	const u32 turn = READ_ONCE(wheel->turn);
 	u64 *words = wheel->words;
 	int delivered = 0;
 
-	for (; record < end; record++) {
+	do {
+		*reached = record;
 		if (unlikely(may_be_object(wheel, record)))
 			return delivered +
-			       wheel->objects->deliver(wheel, record, end, handler, context);
+			       wheel->objects->deliver(wheel, reached, end, handler, context);
 		if (!tw_claim(words, record, alone))
 			continue;
 		handler(context, record);
 		delivered++;
-		if (unlikely(wheel->generation != generation))
+		if (unlikely(READ_ONCE(wheel->turn) != turn))
 			break;
+	} while (++record < end);
+	return delivered;
+}
+
+static int deliver_one(struct twheel *wheel, const struct twheel_expiry *record,
+		       twheel_handler *handler, void *context)
+{
+	return call_handlers(wheel, &record, record + 1, handler, context, wheel->alone);
+}
+
+/* The slow way through a batch. Any handler may take from the rest, so it is found anew. */
+static noinline int deliver_rest(struct twheel *wheel, u64 until_ns, twheel_handler *handler,
+				 void *context, struct tw_lookout lookout)
+{
+	struct twheel_expiry record;
+	struct tw_rest *rest;
+	int delivered = 0;
+
+	while ((rest = tw_rest_find(wheel, until_ns))) {
+		if (tw_urgent_possible(wheel))
+			tw_urgent_fetch(wheel, rest, &lookout);
+		/* What should go next may be waiting only for the caller to read its clock. */
+		if ((delivered && rest->records[rest->first].deadline_ns > until_ns) ||
+		    !tw_rest_take(rest, until_ns, &record)) {
+			tw_rest_leave(rest);
+			break;
+		}
+		delivered += deliver_one(wheel, &record, handler, context);
 	}
 	return delivered;
 }
 
-static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
-		   twheel_handler *handler, void *context)
+static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
+			 const struct twheel_expiry *records, int count, u64 until_ns,
+			 twheel_handler *handler, void *context)
 {
 	const struct twheel_expiry *end = records + count;
+	const u32 turn = READ_ONCE(wheel->turn);
 	int delivered;
+
+	if (tw_urgent_possible(wheel))
+		return deliver_rest(wheel, until_ns, handler, context, tw_urgent_begin(wheel));
+	rest->batch = records;
+	rest->reached = records;
+	delivered = wheel->alone ?
+			    call_handlers(wheel, &rest->reached, end, handler, context, true) :
+			    call_handlers(wheel, &rest->reached, end, handler, context, false);
+	if (unlikely(READ_ONCE(wheel->turn) != turn))
+		return delivered +
+		       deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 });
+	tw_rest_end(rest);
+	return delivered;
+}
+
+static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
+		   u64 until_ns, twheel_handler *handler, void *context)
+{
+	struct tw_rest *rest = count > 1 ? tw_rest_begin(wheel, records, count) : NULL;
+	const u32 generation = wheel->generation;
+	int delivered = 0;
 
 	if (!handler)
 		handler = ignore;
 	tw_handle_get(wheel);
-	delivered = wheel->alone ? call_handlers(wheel, records, end, handler, context, true) :
-				   call_handlers(wheel, records, end, handler, context, false);
+	if (rest)
+		delivered = deliver_batch(wheel, rest, records, count, until_ns, handler, context);
+	else
+		for (int i = 0; i < count && wheel->generation == generation; i++)
+			delivered += deliver_one(wheel, &records[i], handler, context);
 	tw_handle_put(wheel);
 	return delivered;
 }
@@ -93,7 +175,7 @@ int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, si
 	for (size_t i = 0; i < count; i++)
 		if (!is_record(wheel, &records[i]) || !records[i].count)
 			return -EINVAL;
-	return deliver(wheel, records, (int)count, handler, context);
+	return deliver(wheel, records, (int)count, TWHEEL_NEVER, handler, context);
 }
 
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
@@ -101,35 +183,60 @@ int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context
 	struct twheel_expiry records[DISPATCH_BATCH];
 	int count;
 
-	/* No signal would follow a batch of held records that had all been cancelled. */
-	if (tw_held_any(&wheel->held))
+	/* No signal would follow a batch of such records that had all been cancelled. */
+	if (tw_held_any(&wheel->held) || tw_rest_any(wheel, TWHEEL_NEVER))
 		return twheel_dispatch_until(wheel, TWHEEL_NEVER, handler, context);
 	tw_handle_check_thread(wheel);
 	count = wheel->engine.calls->read(&wheel->engine, records, DISPATCH_BATCH);
-	return count <= 0 ? count : deliver(wheel, records, count, handler, context);
+	return count <= 0 ? count : deliver(wheel, records, count, TWHEEL_NEVER, handler, context);
+}
+
+static int dispatch_new(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context)
+{
+	struct twheel_expiry records[DISPATCH_BATCH];
+	int ret;
+
+	do {
+		ret = tw_held_read(&wheel->held, &wheel->engine, records, DISPATCH_BATCH, until_ns);
+		if (ret <= 0)
+			return ret;
+		ret = deliver(wheel, records, ret, until_ns, handler, context);
+	} while (!ret);
+	return ret;
+}
+
+/* The engine is read as well, as this may be the answer to its only signal. */
+static noinline int dispatch_rest_first(struct twheel *wheel, u64 until_ns, twheel_handler *handler,
+					void *context)
+{
+	const u32 generation = wheel->generation;
+	int delivered, ret = 0;
+
+	tw_handle_get(wheel);
+	do {
+		delivered = deliver_rest(wheel, until_ns, handler ? handler : ignore, context,
+					 (struct tw_lookout){ 0 });
+	} while (!delivered && tw_rest_any(wheel, until_ns));
+	if (!delivered || (wheel->generation == generation && !tw_rest_any(wheel, until_ns)))
+		ret = dispatch_new(wheel, until_ns, handler, context);
+	tw_handle_put(wheel);
+	return ret < 0 && delivered ? delivered : delivered + ret;
 }
 
 int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
 			  void *context)
 {
-	struct twheel_expiry records[DISPATCH_BATCH];
-	int ret;
-
 	tw_handle_check_thread(wheel);
-	do {
-		ret = tw_held_read(&wheel->held, &wheel->engine, records, DISPATCH_BATCH, now_ns);
-		if (ret <= 0)
-			return ret;
-		ret = deliver(wheel, records, ret, handler, context);
-	} while (!ret);
-	return ret;
+	if (tw_rest_any(wheel, now_ns))
+		return dispatch_rest_first(wheel, now_ns, handler, context);
+	return dispatch_new(wheel, now_ns, handler, context);
 }
 
 int twheel_due(const struct twheel *wheel)
 {
 	u64 alarm_ns;
 
-	if (tw_held_any(&wheel->held))
+	if (tw_held_any(&wheel->held) || tw_rest_any(wheel, TWHEEL_NEVER))
 		return 1;
 	if (likely(!wheel->engine.process))
 		return tw_wake_ready(wheel->engine.map);

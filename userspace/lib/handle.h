@@ -9,8 +9,11 @@
 
 /* What objects/ adds to a handle. */
 struct tw_objects {
-	/* As twheel_deliver(), from a record with the objects' tag on. */
-	int (*deliver)(struct twheel *wheel, const struct twheel_expiry *record,
+	/*
+	 * As twheel_deliver(), from *@reached, which has the objects' tag, until the end of
+	 * the records or of the turn. It keeps *@reached at the record in hand.
+	 */
+	int (*deliver)(struct twheel *wheel, const struct twheel_expiry **reached,
 		       const struct twheel_expiry *end, twheel_handler *handler, void *context);
 	/* As twheel_claim(), for a record with that tag. */
 	int (*claim)(struct twheel *wheel, const struct twheel_expiry *record);
@@ -50,6 +53,11 @@ struct twheel {
 	bool closed;
 	/* Changes when the handle lets go of its wheel, which ends each batch from that one. */
 	u32 generation;
+	/* Changes with that, and whenever else a batch cannot just go on to its next record. */
+	u32 turn;
+	struct tw_rest *rests;
+	/* It has armed a high timer, of which the engine may not know yet. */
+	bool has_high;
 	/* The timerfds that end waits. */
 	struct tw_deadline *deadlines;
 	/* From twheel_fork_prepare() until the fork is over. */
@@ -72,6 +80,21 @@ static inline void tw_handle_get(struct twheel *wheel)
 }
 
 void tw_handle_put(struct twheel *wheel);
+
+static inline void tw_handle_end_turn(struct twheel *wheel)
+{
+	__atomic_add_fetch(&wheel->turn, 1, __ATOMIC_RELAXED);
+}
+
+/* Before a timer gets @priority. A wheel's first high timer may come in the middle of a batch. */
+static inline void tw_handle_note_priority(struct twheel *wheel, u32 priority)
+{
+	if (likely(priority != TWHEEL_PRIORITY_HIGH) || READ_ONCE(wheel->has_high) ||
+	    !(wheel->engine.features & TWHEEL_FEATURE_WAITING))
+		return;
+	WRITE_ONCE(wheel->has_high, true);
+	tw_handle_end_turn(wheel);
+}
 
 static inline int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument)
 {

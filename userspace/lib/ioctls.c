@@ -14,8 +14,10 @@ int twheel_ioctl_insert(struct twheel *wheel, const struct twheel_request *reque
 			struct twheel_result *result)
 {
 	struct twheel_insertion insertion = { .request = *request };
-	int ret = tw_ioctl(wheel, TWHEEL_IOC_INSERT, &insertion);
+	int ret;
 
+	tw_handle_note_priority(wheel, request->priority);
+	ret = tw_ioctl(wheel, TWHEEL_IOC_INSERT, &insertion);
 	if (!ret && result)
 		*result = insertion.result;
 	return ret;

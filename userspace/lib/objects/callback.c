@@ -205,11 +205,12 @@ static __always_inline void fetch_objects(const struct tw_ids *ids,
 			__builtin_prefetch((void *)ids->owners[TWHEEL_ID_INDEX(record->id)], 1);
 }
 
-static __always_inline int deliver_all(struct twheel *wheel, const struct twheel_expiry *record,
+static __always_inline int deliver_all(struct twheel *wheel, const struct twheel_expiry **reached,
 				       const struct twheel_expiry *end, twheel_handler *handler,
 				       void *context, bool alone)
 {
-	const u32 generation = wheel->generation;
+	const u32 generation = wheel->generation, turn = READ_ONCE(wheel->turn);
+	const struct twheel_expiry *record = *reached;
 	struct tw_call call = { .thread = pthread_self() };
 	struct tw_ids *ids = tw_ids_of(wheel);
 	int calls = 0;
@@ -218,9 +219,10 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 	fetch_objects(ids, record, end);
 	/* One call serves the whole batch, and has a timer only while that is being called. */
 	list(ids, &call);
-	for (; record < end && wheel->generation == generation; record++) {
+	do {
 		struct tw_timer *timer = tw_ids_timer(ids, record->id);
 
+		*reached = record;
 		if (unlikely(!timer)) {
 			calls += call_handler(wheel, &call, record, handler, context);
 		} else if (unlikely(ids->calls->next || ids->carries)) {
@@ -233,7 +235,7 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 				calls += call_for_missed(wheel, &call, context, 1) - 1;
 		}
 		call.timer = NULL;
-	}
+	} while (++record < end && likely(READ_ONCE(wheel->turn) == turn));
 	if (unlikely(wheel->closed))
 		return calls;
 	unlist(ids, &call);
@@ -241,12 +243,12 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 	return calls;
 }
 
-int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry *record,
+int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry **reached,
 			const struct twheel_expiry *end, twheel_handler *handler, void *context)
 {
 	if (wheel->alone)
-		return deliver_all(wheel, record, end, handler, context, true);
-	return deliver_all(wheel, record, end, handler, context, false);
+		return deliver_all(wheel, reached, end, handler, context, true);
+	return deliver_all(wheel, reached, end, handler, context, false);
 }
 
 /* Whether @call is this thread's, or waits, through any chain of others, for one that is. */

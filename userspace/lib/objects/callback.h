@@ -17,7 +17,7 @@ struct tw_call {
 };
 
 /* These two take the lock themselves, or need none. */
-int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry *record,
+int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry **reached,
 			const struct twheel_expiry *end, twheel_handler *handler, void *context);
 void tw_callback_close(struct tw_ids *ids);
 

@@ -126,6 +126,7 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 {
 	if (!twheel_timer_wheel(timer) || (u32)priority > TWHEEL_PRIORITY_LOW)
 		return -EINVAL;
+	tw_handle_note_priority(inside(timer)->wheel, priority);
 	set_priority(inside(timer), priority);
 	return 0;
 }

@@ -31,7 +31,8 @@ struct group {
 extern const struct group arming_group, conditions_group, order_group, periods_group, loop_group,
 	table_group, handle_group, threads_group, manual_group, ioctls_group, read_group,
 	waiters_group, mapping_group, sharing_group, namespaces_group, lateness_group, scale_group,
-	flags_group, porting_group, fork_group, hints_group, punctual_group, waits_group;
+	flags_group, porting_group, fork_group, hints_group, punctual_group, waits_group,
+	batches_group, urgent_group;
 
 extern enum twheel_engine engine;
 /* Added to those of each wheel that reopen() opens. */

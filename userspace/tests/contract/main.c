@@ -39,6 +39,7 @@ static const struct {
 	{ &order_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &periods_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &loop_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &batches_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &table_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &flags_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &porting_group, EVERY_ENGINE, BOTH_FLAGS },
@@ -55,6 +56,7 @@ static const struct {
 	{ &lateness_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &hints_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &punctual_group, COUNTED | MANUAL, BOTH_FLAGS },
+	{ &urgent_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &waits_group, COUNTED, 0 },
 	{ &scale_group, COUNTED, 0 },
 };

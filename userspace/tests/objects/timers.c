@@ -357,6 +357,58 @@ static void a_stale_record_stays_void_while_tags_wrap(void **state)
 	free_probe(probe);
 }
 
+static void wait_for_other(struct probe *probe)
+{
+	probe->result = twheel_wait(wheel, twheel_now(wheel) + SEC, NULL, NULL);
+	assert_int_equal(probe->other->calls, 1);
+}
+
+static void a_callback_may_wait_for_one_in_its_batch(void **state)
+{
+	struct probe *first = new_probe(wait_for_other);
+
+	first->other = new_probe(NULL);
+	twheel_timer_start(&first->timer, 0);
+	twheel_timer_arm(&first->other->timer,
+			 &(struct twheel_request){ .period_ns = TWHEEL_NEVER }, NULL);
+	assert_int_equal(dispatch(), 1);
+	assert_int_equal(first->result, 1);
+	assert_int_equal(first->other->calls, 1);
+	free_probe(first->other);
+	free_probe(first);
+}
+
+static void start_other_high(struct probe *probe)
+{
+	twheel_timer_set_priority(&probe->other->timer, TWHEEL_PRIORITY_HIGH);
+	twheel_timer_start_after(&probe->other->timer, MSEC);
+	twheel_sleep_until(wheel, twheel_now(wheel) + 2 * MSEC);
+}
+
+static void note_others_calls(struct probe *probe)
+{
+	probe->result = probe->other->calls;
+}
+
+static void a_high_object_passes_the_rest_of_a_batch(void **state)
+{
+	struct probe *slow = new_probe(start_other_high), *next = new_probe(note_others_calls);
+	struct twheel_info info;
+	bool passes;
+
+	twheel_get_info(wheel, &info);
+	passes = info.features & TWHEEL_FEATURE_WAITING;
+	slow->other = new_probe(NULL);
+	next->other = slow->other;
+	twheel_timer_start(&slow->timer, 0);
+	twheel_timer_start(&next->timer, 0);
+	assert_int_equal(dispatch(), 2 + passes);
+	assert_int_equal(next->result, passes);
+	free_probe(slow->other);
+	free_probe(slow);
+	free_probe(next);
+}
+
 int run_timer_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -377,6 +429,8 @@ int run_timer_tests(void)
 		TEST(a_restart_sets_any_deadline_and_the_latest_priority),
 		TEST(records_read_another_way_reach_their_object_once),
 		TEST(a_stale_record_stays_void_while_tags_wrap),
+		TEST(a_callback_may_wait_for_one_in_its_batch),
+		TEST(a_high_object_passes_the_rest_of_a_batch),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+/*
+ * While records wait, an engine does not follow the clock. So once in each tick that
+ * a batch lasts, have it run a pass, which publishes the priorities that are due.
+ */
+#include <poll.h>
+
+#include "engine/process.h"
+#include "urgent.h"
+
+static u64 next_tick_ns(const struct tw_scale *scale, u64 now_ns)
+{
+	return tw_time_to_ns(scale, (tw_tick_of_clock(scale, now_ns) + 1) * scale->tick_us);
+}
+
+struct tw_lookout tw_urgent_begin(const struct twheel *wheel)
+{
+	return (struct tw_lookout){ .next_ns = next_tick_ns(&wheel->scale, twheel_now(wheel)) };
+}
+
+static void run_pass(struct tw_engine *engine)
+{
+	struct pollfd waiter = { .fd = engine->fd, .events = POLLIN };
+
+	if (!engine->process) {
+		ppoll(&waiter, 1, &(struct timespec){ 0 }, NULL);
+		return;
+	}
+	tw_process_lock(engine);
+	tw_process_pass(engine, false);
+	tw_process_unlock(engine);
+}
+
+void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_lookout *lookout)
+{
+	struct tw_engine *engine = &wheel->engine;
+	u64 now_ns = twheel_now(wheel);
+	struct twheel_expiry record;
+
+	if (now_ns >= lookout->next_ns) {
+		lookout->next_ns = next_tick_ns(&wheel->scale, now_ns);
+		lookout->asked = tw_rest_has_room(rest) && tw_rest_outranked_by(rest);
+		if (lookout->asked)
+			run_pass(engine);
+	}
+	/* One at a time, as the next may be of any priority. So may this, in its fair turn. */
+	while (lookout->asked && lookout->passed++ < TWHEEL_FAIR_SHARE && tw_rest_has_room(rest) &&
+	       (tw_wake_waiting(engine->map) & tw_rest_outranked_by(rest)) &&
+	       engine->calls->read(engine, &record, 1) == 1) {
+		if (tw_rest_add(rest, &record))
+			return;
+	}
+	lookout->asked = false;
+	lookout->passed = 0;
+}

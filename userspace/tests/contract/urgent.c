@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* Timers that come due during a batch of lower ones, in a counted guest or on a manual clock. */
+#include "fixture.h"
+
+#define SLOW	(2 * MSEC)
+#define BACKLOG 500
+#define URGENT	BACKLOG
+
+enum way { DISPATCH, UNTIL, DELIVER, WAYS };
+
+static uint64_t next_slow, urgent_calls, worst_ns;
+/* What the first slow handler arms, if it has an id. */
+static struct twheel_request from_handler;
+
+static void handle(void *context, const struct twheel_expiry *expiry)
+{
+	if (expiry->id >= URGENT) {
+		uint64_t late_ns = now() - expiry->deadline_ns;
+
+		worst_ns = late_ns > worst_ns ? late_ns : worst_ns;
+		urgent_calls++;
+		return;
+	}
+	assert_int_equal(expiry->id, next_slow++);
+	if (from_handler.id && !expiry->id)
+		arm(from_handler, NULL);
+	wait_until(now() + SLOW);
+}
+
+static void start_backlog(uint8_t priority)
+{
+	reopen((struct twheel_options){ 0 });
+	assert_int_equal(twheel_reserve(wheel, 1000), 0);
+	insert_many(0, BACKLOG, 0, priority);
+	next_slow = 0;
+	urgent_calls = 0;
+	worst_ns = 0;
+	from_handler = (struct twheel_request){ 0 };
+}
+
+static void work_through(enum way way, uint64_t slow_calls)
+{
+	struct twheel_expiry records[200];
+
+	while (next_slow < slow_calls) {
+		if (way == DISPATCH)
+			twheel_dispatch(wheel, handle, NULL);
+		else if (way == UNTIL)
+			twheel_dispatch_until(wheel, now(), handle, NULL);
+		else
+			twheel_deliver(wheel, records,
+				       twheel_read(wheel, records, COUNT_OF(records)), handle,
+				       NULL);
+	}
+	assert_in_range(worst_ns, 0, SLOW + 2 * TICK);
+}
+
+static void a_higher_timer_waits_only_for_the_handler_that_is_running(void **state)
+{
+	static const uint8_t pairs[][2] = {
+		{ TWHEEL_PRIORITY_LOW, TWHEEL_PRIORITY_HIGH },
+		{ TWHEEL_PRIORITY_LOW, TWHEEL_PRIORITY_NORMAL },
+		{ TWHEEL_PRIORITY_NORMAL, TWHEEL_PRIORITY_HIGH },
+	};
+
+	for (enum way way = 0; way < WAYS; way++) {
+		for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+			start_backlog(pairs[i][0]);
+			insert_many(URGENT, 3, now() + 10 * MSEC, pairs[i][1]);
+			work_through(way, 20);
+			assert_int_equal(urgent_calls, 3);
+		}
+	}
+}
+
+static void so_does_a_wheels_first_high_timer_armed_by_a_handler(void **state)
+{
+	start_backlog(TWHEEL_PRIORITY_NORMAL);
+	from_handler = (struct twheel_request){ .id = URGENT,
+						.time_ns = now() + 10 * MSEC,
+						.priority = TWHEEL_PRIORITY_HIGH };
+	work_through(DISPATCH, 20);
+	assert_int_equal(urgent_calls, 1);
+}
+
+/* So many pass that the engine gives the low ones their fair turns. They stay in order. */
+static void a_high_period_keeps_time_through_a_whole_backlog(void **state)
+{
+	for (enum way way = 0; way < WAYS; way++) {
+		start_backlog(TWHEEL_PRIORITY_LOW);
+		ARM(.id = URGENT, .time_ns = now() + 5 * MSEC, .period_ns = 5 * MSEC,
+		    .priority = TWHEEL_PRIORITY_HIGH);
+		work_through(way, BACKLOG);
+		assert_true(urgent_calls >= BACKLOG * SLOW / (5 * MSEC) - 1);
+	}
+}
+
+static void flood(void *calls_in_a_row, const struct twheel_expiry *expiry)
+{
+	if (expiry->id < URGENT) {
+		*(int *)calls_in_a_row = 0;
+		handle(NULL, expiry);
+		return;
+	}
+	assert_in_range(++*(int *)calls_in_a_row, 1, TWHEEL_FAIR_SHARE);
+	ARM(.id = URGENT, .priority = TWHEEL_PRIORITY_HIGH);
+	urgent_calls++;
+}
+
+static void a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going(void **state)
+{
+	int calls_in_a_row = 0;
+
+	start_backlog(TWHEEL_PRIORITY_LOW);
+	ARM(.id = URGENT, .time_ns = now() + 10 * MSEC, .priority = TWHEEL_PRIORITY_HIGH);
+	twheel_dispatch(wheel, flood, &calls_in_a_row);
+	assert_in_range(next_slow, 128, 200);
+	assert_true(urgent_calls > TWHEEL_FAIR_SHARE);
+}
+
+static void a_clock_that_stands_still_holds_a_high_timer_back_and_no_other(void **state)
+{
+	uint64_t cached_ns, deadline;
+
+	start_backlog(TWHEEL_PRIORITY_LOW);
+	cached_ns = now();
+	deadline = tick_after(10 * MSEC);
+	ARM(.id = URGENT, .time_ns = deadline, .priority = TWHEEL_PRIORITY_HIGH);
+	while (twheel_dispatch_until(wheel, cached_ns, handle, NULL))
+		;
+	assert_int_equal(next_slow, BACKLOG);
+	assert_int_equal(urgent_calls, 0);
+	assert_int_equal(twheel_due_at(wheel), deadline);
+	assert_int_equal(twheel_dispatch_until(wheel, deadline, handle, NULL), 1);
+}
+
+static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(a_higher_timer_waits_only_for_the_handler_that_is_running),
+	cmocka_unit_test(so_does_a_wheels_first_high_timer_armed_by_a_handler),
+	cmocka_unit_test(a_high_period_keeps_time_through_a_whole_backlog),
+	cmocka_unit_test(a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going),
+	cmocka_unit_test(a_clock_that_stands_still_holds_a_high_timer_back_and_no_other),
+};
+
+const struct group urgent_group = { "urgent", tests, COUNT_OF(tests), .both_doors = true };
