@@ -201,6 +201,7 @@ int twheel_insert_after(struct twheel *wheel, uint64_t id, uint64_t delay_ns)
 int twheel_insert_priority(struct twheel *wheel, uint64_t id, uint64_t deadline_ns,
 			   enum twheel_priority priority)
 {
+	tw_handle_note_priority(wheel, priority);
 	return insert_tagged(wheel, id, deadline_ns, priority);
 }
 
@@ -235,6 +236,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	tw_handle_check_thread(wheel);
 	if (request->period_ns || !tw_handle_covers(wheel, index))
 		return arm_by_ioctl(wheel, request, previous);
+	tw_handle_note_priority(wheel, request->priority);
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(twheel_now(wheel), deadline_ns);
 	time = tw_time_with_slack(&wheel->scale, deadline_ns, request->slack_ns);
