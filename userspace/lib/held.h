@@ -5,15 +5,22 @@
 
 #include <pthread.h>
 
+#include "core/wheel.h"
 #include "engine/engine.h"
+
+/* The records of one priority: a heap, by deadline and then by arrival. */
+struct tw_held_class {
+	struct tw_held_record *heap;
+	size_t count, size;
+	/* Records that have passed it while it had a ripe one. */
+	u32 passed;
+};
 
 struct tw_held {
 	/* The earliest deadline, or TWHEEL_NEVER. It may be loaded without the lock. */
 	__aligned_u64 first_ns;
 	pthread_mutex_t lock;
-	/* A heap, by deadline and then by arrival. */
-	struct tw_held_record *heap;
-	size_t count, size;
+	struct tw_held_class classes[TW_LANES];
 	u64 arrivals;
 };
 
@@ -21,11 +28,14 @@ void tw_held_init(struct tw_held *held);
 void tw_held_destroy(struct tw_held *held);
 int tw_held_read(struct tw_held *held, struct tw_engine *engine, struct twheel_expiry *records,
 		 u32 count, u64 until_ns);
+/* The first record of the highest priority that has one and a bit in @priorities. */
+bool tw_held_take(struct tw_held *held, u32 priorities, struct twheel_expiry *record);
 
 /* With no other thread about. */
 static inline void tw_held_forget(struct tw_held *held)
 {
-	held->count = 0;
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		held->classes[priority].count = 0;
 	held->first_ns = TWHEEL_NEVER;
 }
 

@@ -31,9 +31,19 @@ static void run_pass(struct tw_engine *engine)
 	tw_process_unlock(engine);
 }
 
-void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_lookout *lookout)
+/* One record, as the next may be of any priority. So may this one, in its fair turn. */
+static bool read_higher(struct twheel *wheel, u32 higher, struct twheel_expiry *record)
 {
 	struct tw_engine *engine = &wheel->engine;
+
+	if (tw_held_any(&wheel->held) && tw_held_take(&wheel->held, higher, record))
+		return true;
+	return (tw_wake_waiting(engine->map) & higher) &&
+	       engine->calls->read(engine, record, 1) == 1;
+}
+
+void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_lookout *lookout)
+{
 	u64 now_ns = twheel_now(wheel);
 	struct twheel_expiry record;
 
@@ -41,12 +51,10 @@ void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_looko
 		lookout->next_ns = next_tick_ns(&wheel->scale, now_ns);
 		lookout->asked = tw_rest_has_room(rest) && tw_rest_outranked_by(rest);
 		if (lookout->asked)
-			run_pass(engine);
+			run_pass(&wheel->engine);
 	}
-	/* One at a time, as the next may be of any priority. So may this, in its fair turn. */
 	while (lookout->asked && lookout->passed++ < TWHEEL_FAIR_SHARE && tw_rest_has_room(rest) &&
-	       (tw_wake_waiting(engine->map) & tw_rest_outranked_by(rest)) &&
-	       engine->calls->read(engine, &record, 1) == 1) {
+	       read_higher(wheel, tw_rest_outranked_by(rest), &record)) {
 		if (tw_rest_add(rest, &record))
 			return;
 	}

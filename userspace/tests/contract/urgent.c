@@ -134,12 +134,47 @@ static void a_clock_that_stands_still_holds_a_high_timer_back_and_no_other(void 
 	assert_int_equal(twheel_dispatch_until(wheel, deadline, handle, NULL), 1);
 }
 
+static void hold_all_back(void)
+{
+	assert_int_equal(twheel_dispatch_until(wheel, 0, NULL, NULL), 0);
+}
+
+static void a_high_timer_passes_those_that_were_held_back(void **state)
+{
+	for (enum way way = 0; way < WAYS; way++) {
+		start_backlog(TWHEEL_PRIORITY_LOW);
+		wait_until(SEC);
+		for (uint64_t id = 0; id < BACKLOG; id++)
+			ARM(.id = id, .time_ns = now() - SEC / 2, .priority = TWHEEL_PRIORITY_LOW);
+		ARM(.id = URGENT, .time_ns = tick_after(0) - TICK, .priority = TWHEEL_PRIORITY_HIGH);
+		ARM(.id = URGENT + 1, .time_ns = now() + 10 * MSEC,
+		    .priority = TWHEEL_PRIORITY_HIGH);
+		hold_all_back();
+		work_through(way, 20);
+		assert_int_equal(urgent_calls, 2);
+	}
+}
+
+static void held_timers_have_their_fair_share(void **state)
+{
+	struct twheel_expiry records[2 * (TWHEEL_FAIR_SHARE + 1)];
+
+	insert_many(0, 2, USEC, TWHEEL_PRIORITY_LOW);
+	insert_many(2, 200, 2 * USEC, TWHEEL_PRIORITY_HIGH);
+	hold_all_back();
+	assert_int_equal(twheel_read(wheel, records, COUNT_OF(records)), COUNT_OF(records));
+	for (size_t i = 0; i < COUNT_OF(records); i++)
+		assert_int_equal(records[i].id < 2, !((i + 1) % (TWHEEL_FAIR_SHARE + 1)));
+}
+
 static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_higher_timer_waits_only_for_the_handler_that_is_running),
 	cmocka_unit_test(so_does_a_wheels_first_high_timer_armed_by_a_handler),
 	cmocka_unit_test(a_high_period_keeps_time_through_a_whole_backlog),
 	cmocka_unit_test(a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going),
 	cmocka_unit_test(a_clock_that_stands_still_holds_a_high_timer_back_and_no_other),
+	cmocka_unit_test(a_high_timer_passes_those_that_were_held_back),
+	cmocka_unit_test(held_timers_have_their_fair_share),
 };
 
 const struct group urgent_group = { "urgent", tests, COUNT_OF(tests), .both_doors = true };
