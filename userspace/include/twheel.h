@@ -55,7 +55,10 @@ struct twheel_options {
 	uint32_t reserved[17];
 };
 
-/* One that does not return, as by longjmp(), makes the close leak a few hundred bytes. */
+/*
+ * One that does not return, as by longjmp(), leaves the rest of its batch to the thread's
+ * next dispatch, and makes the close leak a few hundred bytes.
+ */
 typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 
 /* Opening and closing */
@@ -134,17 +137,20 @@ int twheel_reserve(struct twheel *wheel, uint64_t count);
  * Call @handler for one bounded batch of due timers. Never blocks. Returns how
  * many it delivered; the descriptor signals again if more are due. A timer object
  * gets its own callback instead. With a NULL @handler, raw ids fire unheard.
+ *
+ * A timer that comes due meanwhile passes those of lower priority in the batch. A
+ * dispatch, wait or read by a handler or callback starts with the rest of the batch.
  */
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context);
 /*
  * The same for a loop whose cached clock says @now_ns. Timers with later deadlines, in
- * whole microseconds, are held back. They then go by deadline and not by priority, and
- * only twheel_due_at() and twheel_due() tell of them, not the descriptor. Returns 0
- * only if no timer up to @now_ns is due.
+ * whole microseconds, are held back; and if one should pass the rest of the batch, so is
+ * that, for the loop to read its clock. Only twheel_due_at() and twheel_due() tell of
+ * these, not the descriptor. Returns 0 only if no timer up to @now_ns is due.
  */
 int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
 			  void *context);
-/* Whether twheel_dispatch() is worth calling. On the device this is two loads. */
+/* Whether twheel_dispatch() is worth calling. On the device this is a few loads. */
 int twheel_due(const struct twheel *wheel);
 /*
  * When to dispatch next, in constant time, for a loop that computes its poll timeout.

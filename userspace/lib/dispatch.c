@@ -140,11 +140,12 @@ static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
 	delivered = wheel->alone ?
 			    call_handlers(wheel, &rest->reached, end, handler, context, true) :
 			    call_handlers(wheel, &rest->reached, end, handler, context, false);
-	if (unlikely(READ_ONCE(wheel->turn) != turn))
-		return delivered +
-		       deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 });
-	tw_rest_end(rest);
-	return delivered;
+	if (likely(READ_ONCE(wheel->turn) == turn)) {
+		tw_rest_end(rest);
+		return delivered;
+	}
+	tw_rest_stop(wheel, records);
+	return delivered + deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 });
 }
 
 static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,

@@ -31,7 +31,8 @@ static size_t first_untouched(const struct tw_rest *rest)
 	return rest->first + (rest->batch ? bytes / sizeof(*rest->batch) + 1 : 0);
 }
 
-static struct tw_rest *find_own(struct twheel *wheel)
+/* Unless the batch is @stopped, whoever is going through it has to be told. */
+static struct tw_rest *find_own(struct twheel *wheel, const struct twheel_expiry *stopped)
 {
 	struct tw_rest *rest = tw_rest_list(wheel);
 
@@ -39,13 +40,19 @@ static struct tw_rest *find_own(struct twheel *wheel)
 		rest = rest->next;
 	if (!rest || !rest->batch)
 		return rest;
+	if (rest->batch != stopped)
+		tw_handle_end_turn(wheel);
 	rest->first = first_untouched(rest);
 	rest->batch = NULL;
-	tw_handle_end_turn(wheel);
 	if (rest->first < rest->end)
 		return rest;
 	tw_rest_end(rest);
 	return NULL;
+}
+
+void tw_rest_stop(struct twheel *wheel, const struct twheel_expiry *batch)
+{
+	find_own(wheel, batch);
 }
 
 static struct tw_rest *make(struct twheel *wheel)
@@ -67,7 +74,7 @@ struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *
 	size_t size = ROOM_IN_FRONT + count + ROOM_BEHIND;
 	struct tw_rest *rest = tw_rest_list(wheel);
 
-	if (find_own(wheel))
+	if (find_own(wheel, NULL))
 		return NULL;
 	while (rest && !acquire(rest, TW_REST_FREE))
 		rest = rest->next;
@@ -93,7 +100,7 @@ struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *
 
 struct tw_rest *tw_rest_find(struct twheel *wheel, u64 until_ns)
 {
-	struct tw_rest *rest = find_own(wheel);
+	struct tw_rest *rest = find_own(wheel, NULL);
 
 	if (rest)
 		return rest;

@@ -27,6 +27,8 @@ struct tw_rest {
 /* Return: NULL if the thread has a rest already, or there is no memory. */
 struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *records,
 			      size_t count);
+/* The turn has ended @batch. Ending another would send threads the slow way in a ring. */
+void tw_rest_stop(struct twheel *wheel, const struct twheel_expiry *batch);
 /* The thread's own, or else one left with a deadline up to @until_ns; or NULL. Never empty. */
 struct tw_rest *tw_rest_find(struct twheel *wheel, u64 until_ns);
 /* The first record up to @until_ns. With the last one goes the rest itself. */
