@@ -189,6 +189,7 @@ int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats);
 /*
  * Allocated ids. The allocator and the timer objects live in the handle, so
  * they serve one process. Once a wheel has either, take all its raw ids from here.
+ * Any insert of a raw id at an object's index fails with -EEXIST.
  */
 
 /* The lowest free index, with a new tag. One-shot inserts of it cannot fail. */
@@ -310,7 +311,7 @@ struct twheel_backoff {
 /* The delay before the next attempt: the first one, doubled each time, up to the cap. */
 uint64_t twheel_backoff_next(struct twheel_backoff *backoff);
 
-/* The other ioctls, one call each, with nothing added. Each returns 0 on success. */
+/* The other ioctls, with nothing added but the -EEXIST above. Each returns 0 on success. */
 
 int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup);
 int twheel_ioctl_insert(struct twheel *wheel, const struct twheel_request *request,

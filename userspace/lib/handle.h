@@ -17,14 +17,19 @@ struct tw_objects {
 		       const struct twheel_expiry *end, twheel_handler *handler, void *context);
 	/* As twheel_claim(), for a record with that tag. */
 	int (*claim)(struct twheel *wheel, const struct twheel_expiry *record);
+	/* Whether a timer object has this index, which is below the limit. */
+	bool (*owns)(struct twheel *wheel, u32 index);
 	void (*close)(struct tw_objects *objects);
+	/* What @owns goes by. NULL until the first timer object. */
+	struct tw_guard *guard;
 };
 
 /* All protocol state is in the map, so a forked child's copy works on. */
 struct twheel {
 	/*
 	 * The capacity again if the wheel has no flag that changes the calls, or has
-	 * one thread; else 0. So the check of an index also chooses its path.
+	 * one thread; else 0. So the check of an index also chooses its path. Both
+	 * are 0 once the wheel has had a timer object, as is @raw_capacity.
 	 */
 	__aligned_u64 plain_capacity;
 	u64 alone_capacity;
@@ -45,6 +50,9 @@ struct twheel {
 
 	/* A trusted lower bound of the wheel's: nobody else can write it. */
 	__aligned_u64 capacity;
+	/* The same while no raw id can hit a timer object, which is until it is @guarded. */
+	__aligned_u64 raw_capacity;
+	bool guarded;
 	struct tw_engine engine;
 	struct tw_held held;
 
@@ -115,6 +123,31 @@ static inline struct tw_objects *tw_handle_objects(const struct twheel *wheel)
 {
 	/* Pairs with tw_handle_add_objects(). */
 	return smp_load_acquire(&wheel->objects);
+}
+
+/* From now on each raw id goes the slow way, where tw_handle_check_raw() is. */
+static inline void tw_handle_guard(struct twheel *wheel)
+{
+	/* With note_capacity(): either it sees the flag, or these stores follow its own. */
+	__atomic_store_n(&wheel->guarded, true, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&wheel->plain_capacity, 0, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&wheel->raw_capacity, 0, __ATOMIC_SEQ_CST);
+	if (wheel->alone)
+		wheel->alone_capacity = 0;
+}
+
+static inline bool tw_handle_guarded(const struct twheel *wheel)
+{
+	return unlikely(__atomic_load_n(&wheel->guarded, __ATOMIC_SEQ_CST));
+}
+
+/* Return: -EEXIST if an insert of @id would replace an object's timer with a raw one. */
+static inline int tw_handle_check_raw(struct twheel *wheel, u64 id)
+{
+	if (!tw_handle_guarded(wheel) || TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ||
+	    tw_id_check(id, wheel->engine.limit))
+		return 0;
+	return tw_handle_objects(wheel)->owns(wheel, TWHEEL_ID_INDEX(id)) ? -EEXIST : 0;
 }
 
 /* Make room for @count indexes. */

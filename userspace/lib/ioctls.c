@@ -14,8 +14,10 @@ int twheel_ioctl_insert(struct twheel *wheel, const struct twheel_request *reque
 			struct twheel_result *result)
 {
 	struct twheel_insertion insertion = { .request = *request };
-	int ret;
+	int ret = tw_handle_check_raw(wheel, request->id);
 
+	if (ret)
+		return ret;
 	tw_handle_note_priority(wheel, request->priority);
 	ret = tw_ioctl(wheel, TWHEEL_IOC_INSERT, &insertion);
 	if (!ret && result)
@@ -44,7 +46,7 @@ int twheel_ioctl_query(struct twheel *wheel, uint64_t id, struct twheel_result *
 	return look_up(wheel, TWHEEL_IOC_QUERY, id, result);
 }
 
-int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *requests,
+static int apply_batch(struct twheel *wheel, const struct twheel_request *requests,
 		       struct twheel_result *results, size_t count)
 {
 	struct twheel_batch batch = {
@@ -54,6 +56,36 @@ int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *reques
 	};
 
 	return tw_ioctl(wheel, TWHEEL_IOC_BATCH, &batch);
+}
+
+/* Items apply one by one anyway, so the batch can be cut at each that is refused here. */
+static int apply_around_objects(struct twheel *wheel, const struct twheel_request *requests,
+				struct twheel_result *results, size_t count)
+{
+	size_t done = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		int ret = requests[i].op == TWHEEL_OP_INSERT ?
+				  tw_handle_check_raw(wheel, requests[i].id) :
+				  0;
+
+		if (!ret)
+			continue;
+		results[i] = (struct twheel_result){ .error = (s16)ret };
+		ret = apply_batch(wheel, requests + done, results + done, i - done);
+		if (ret)
+			return ret;
+		done = i + 1;
+	}
+	return apply_batch(wheel, requests + done, results + done, count - done);
+}
+
+int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *requests,
+		       struct twheel_result *results, size_t count)
+{
+	if (tw_handle_guarded(wheel) && count && count <= TWHEEL_BATCH_MAX)
+		return apply_around_objects(wheel, requests, results, count);
+	return apply_batch(wheel, requests, results, count);
 }
 
 int twheel_ioctl_kick(struct twheel *wheel, uint64_t index)

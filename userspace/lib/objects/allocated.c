@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Raw ids from the allocator. */
+#include "guard.h"
 #include "registry.h"
 
 int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
@@ -10,8 +11,10 @@ int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
 	if (!ids)
 		return -ENOMEM;
 	index = tw_ids_take_lowest(wheel);
-	if (index >= 0)
+	if (index >= 0) {
 		*id = TWHEEL_ID(index, ids->tags[index]);
+		tw_guard_remove(ids, index);
+	}
 	tw_ids_unlock(ids);
 	return index < 0 ? index : 0;
 }
@@ -28,8 +31,10 @@ int twheel_id_take(struct twheel *wheel, uint64_t id)
 	if (!ids)
 		return -ENOMEM;
 	ret = tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
-	if (ret >= 0)
+	if (ret >= 0) {
 		ids->tags[ret] = TWHEEL_ID_TAG(id);
+		tw_guard_remove(ids, ret);
+	}
 	tw_ids_unlock(ids);
 	return ret < 0 ? ret : 0;
 }

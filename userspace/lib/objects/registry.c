@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "callback.h"
+#include "guard.h"
 #include "registry.h"
 
 static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record)
@@ -16,12 +17,14 @@ static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record
 static void close_objects(struct tw_objects *objects)
 {
 	tw_callback_close((struct tw_ids *)objects);
+	tw_guard_close((struct tw_ids *)objects);
 	tw_ids_destroy((struct tw_ids *)objects);
 }
 
 static const struct tw_objects registry = {
 	.deliver = tw_callback_deliver,
 	.claim = claim_tagged,
+	.owns = tw_guard_owns,
 	.close = close_objects,
 };
 

@@ -4,6 +4,7 @@
  * it are the plain operations on a word, and take no lock.
  */
 #include "callback.h"
+#include "guard.h"
 #include "mapped.h"
 #include "registry.h"
 
@@ -39,6 +40,20 @@ static __always_inline void fill_in(struct twheel *wheel, struct tw_ids *ids,
 	ids->owners[index] = (uintptr_t)timer;
 }
 
+/* Return: the index of @id, or an error. */
+static int take_index(struct twheel *wheel, struct tw_ids *ids, u64 id)
+{
+	int index = id == ANY_INDEX ? tw_ids_take_with_run(wheel) :
+				      tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
+
+	if (index < 0 || !tw_guard_add(wheel, index, id == ANY_INDEX ? ids->run_end : index + 1U))
+		return index;
+	/* Asking gives the run back too. */
+	if (tw_ids_in_use(ids, index))
+		tw_ids_release(ids, index);
+	return -ENOMEM;
+}
+
 static noinline int bind_timer(struct twheel *wheel, struct tw_timer *timer,
 			       twheel_callback *callback, u64 id)
 {
@@ -51,8 +66,7 @@ static noinline int bind_timer(struct twheel *wheel, struct tw_timer *timer,
 	ids = tw_registry_lock(wheel);
 	if (!ids)
 		return -ENOMEM;
-	index = id == ANY_INDEX ? tw_ids_take_with_run(wheel) :
-				  tw_ids_take(wheel, TWHEEL_ID_INDEX(id));
+	index = take_index(wheel, ids, id);
 	if (index >= 0) {
 		fill_in(wheel, ids, timer, callback, index, wheel->alone);
 		/* A word that is only stopped has the priority of whoever had the index before. */

@@ -409,6 +409,62 @@ static void a_high_object_passes_the_rest_of_a_batch(void **state)
 	free_probe(next);
 }
 
+static void assert_refused(uint64_t id)
+{
+	const struct twheel_request periodic = { .id = id, .period_ns = SEC };
+
+	assert_int_equal(twheel_insert(wheel, id, 0), -EEXIST);
+	assert_int_equal(twheel_insert_after(wheel, id, 0), -EEXIST);
+	assert_int_equal(twheel_insert_priority(wheel, id, 0, TWHEEL_PRIORITY_LOW), -EEXIST);
+	assert_int_equal(twheel_update(wheel, id, 0, TWHEEL_IF_EARLIER, NULL), -EEXIST);
+	assert_int_equal(twheel_arm(wheel, &periodic, NULL), -EEXIST);
+	assert_int_equal(twheel_ioctl_insert(wheel, &periodic, NULL), -EEXIST);
+	assert_int_equal(twheel_cancel(wheel, id), 0);
+}
+
+static void a_raw_id_cannot_replace_an_objects_timer(void **state)
+{
+	struct probe *probes[8];
+
+	/* Before the objects and after, as growth opens the fast paths. */
+	assert_int_equal(twheel_reserve(wheel, 100), 0);
+	for (size_t i = 0; i < COUNT_OF(probes); i++)
+		probes[i] = new_probe(NULL);
+	assert_refused(5);
+	for (size_t i = 0; i < COUNT_OF(probes); i++)
+		assert_int_equal(twheel_timer_start(&probes[i]->timer, 0), 0);
+	assert_int_equal(twheel_insert_after(wheel, 100000, FAR), 0);
+	assert_refused(5);
+	assert_refused(TWHEEL_ID(0, 3));
+	assert_int_equal(twheel_insert(wheel, twheel_timer_id(&probes[5]->timer), 0), 1);
+	assert_int_equal(twheel_insert_after(wheel, COUNT_OF(probes), FAR), 0);
+	assert_int_equal(dispatch(), COUNT_OF(probes));
+	for (size_t i = 0; i < COUNT_OF(probes); i++) {
+		assert_int_equal(probes[i]->calls, 1);
+		free_probe(probes[i]);
+	}
+	assert_int_equal(twheel_insert(wheel, 5, 0), 0);
+}
+
+static void nor_can_it_in_a_batch_or_after_an_adoption(void **state)
+{
+	const struct twheel_request requests[] = {
+		{ .id = 1 }, { .id = 70000 }, { .id = 70000, .op = TWHEEL_OP_QUERY }, { .id = 2 }
+	};
+	struct twheel_result results[COUNT_OF(requests)];
+	struct probe heir = { 0 };
+
+	twheel_insert(wheel, TWHEEL_ID(70000, TWHEEL_TIMER_TAG), 0);
+	twheel_timer_adopt(wheel, &heir.timer, on_probe, TWHEEL_ID(70000, TWHEEL_TIMER_TAG));
+	assert_refused(70000);
+	assert_int_equal(twheel_ioctl_batch(wheel, requests, results, COUNT_OF(requests)), 0);
+	for (size_t i = 0; i < COUNT_OF(requests); i++)
+		assert_int_equal(results[i].error, i == 1 ? -EEXIST : 0);
+	assert_int_equal(results[2].tag, TWHEEL_TIMER_TAG);
+	assert_int_equal(dispatch(), 3);
+	assert_int_equal(heir.calls, 1);
+}
+
 int run_timer_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -431,6 +487,8 @@ int run_timer_tests(void)
 		TEST(a_stale_record_stays_void_while_tags_wrap),
 		TEST(a_callback_may_wait_for_one_in_its_batch),
 		TEST(a_high_object_passes_the_rest_of_a_batch),
+		TEST(a_raw_id_cannot_replace_an_objects_timer),
+		TEST(nor_can_it_in_a_batch_or_after_an_adoption),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
