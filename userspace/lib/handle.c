@@ -60,11 +60,17 @@ static void raise_to(__u64 *capacity, u64 value)
 
 static void note_capacity(struct twheel *wheel, u64 capacity)
 {
+	raise_to(&wheel->capacity, capacity);
+	if (tw_handle_guarded(wheel))
+		return;
 	if (wheel->alone)
 		wheel->alone_capacity = capacity;
 	else if (!wheel->kept)
 		raise_to(&wheel->plain_capacity, capacity);
-	raise_to(&wheel->capacity, capacity);
+	raise_to(&wheel->raw_capacity, capacity);
+	/* Another thread may have made the first object meanwhile. */
+	if (tw_handle_guarded(wheel))
+		tw_handle_guard(wheel);
 }
 
 /* Finish a handle whose engine gave @error. A module may have recorded fewer @flags. */

@@ -168,6 +168,8 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 	int ret = priority < TW_LANES ? tw_id_check(id, wheel->engine.limit) : -EINVAL;
 
 	if (!ret)
+		ret = tw_handle_check_raw(wheel, id);
+	if (!ret)
 		ret = tw_handle_make_room(wheel, TWHEEL_ID_INDEX(id));
 	if (ret)
 		return ret;
@@ -177,7 +179,7 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 
 static noinline int insert_tagged(struct twheel *wheel, u64 id, u64 deadline_ns, u32 priority)
 {
-	if (unlikely(id >> TW_ID_BITS || TWHEEL_ID_INDEX(id) >= READ_ONCE(wheel->capacity) ||
+	if (unlikely(id >> TW_ID_BITS || TWHEEL_ID_INDEX(id) >= READ_ONCE(wheel->raw_capacity) ||
 		     priority >= TW_LANES))
 		return insert_checked(wheel, id, deadline_ns, priority);
 	return insert_covered(wheel, TWHEEL_ID_INDEX(id), TWHEEL_ID_TAG(id), deadline_ns, priority,
@@ -234,7 +236,9 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	if (ret)
 		return ret;
 	tw_handle_check_thread(wheel);
-	if (request->period_ns || !tw_handle_covers(wheel, index))
+	if (request->period_ns ||
+	    (unlikely(index >= READ_ONCE(wheel->raw_capacity)) &&
+	     (!tw_handle_covers(wheel, index) || tw_handle_check_raw(wheel, request->id))))
 		return arm_by_ioctl(wheel, request, previous);
 	tw_handle_note_priority(wheel, request->priority);
 	if (request->flags & TWHEEL_RELATIVE)
