@@ -61,6 +61,9 @@ struct twheel_options {
  */
 typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 
+/* The TWHEEL_VERSION of the library in use, which may be later than the program's. */
+const char *twheel_version(void);
+
 /* Opening and closing */
 
 /* @options may be NULL. */
@@ -227,6 +230,9 @@ struct twheel_timer {
 typedef void twheel_callback(void *context, struct twheel_timer *timer,
 			     const struct twheel_expiry *expiry);
 
+/* Called with the @context of the dispatch, for a timer that has been destroyed. */
+typedef void twheel_release(void *context, struct twheel_timer *timer);
+
 /* Make a stopped timer of normal priority. One-shot starts of it cannot fail. */
 int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback);
 /* The same, around the timer of an object from before an exec, which had this @id. */
@@ -234,6 +240,12 @@ int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_
 		       uint64_t id);
 /* twheel_timer_stop_wait(), after which, unless that failed, the memory may be freed. */
 int twheel_timer_destroy(struct twheel_timer *timer);
+/*
+ * The same for a caller that holds a lock which the callback takes. If that is running
+ * in another thread, this returns -EINPROGRESS: the timer is then destroyed when it
+ * returns, and that thread calls @release, unless it is NULL, to free the memory.
+ */
+int twheel_timer_destroy_nowait(struct twheel_timer *timer, twheel_release *release);
 /* NULL and UINT64_MAX, for a timer that is zeroed or destroyed. */
 struct twheel *twheel_timer_wheel(const struct twheel_timer *timer);
 uint64_t twheel_timer_id(const struct twheel_timer *timer);

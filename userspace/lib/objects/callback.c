@@ -100,6 +100,25 @@ static void release_waiters(struct twheel *wheel, const struct tw_call *call)
 	}
 }
 
+/* For twheel_timer_destroy_nowait(). If the release closes the wheel, the lock is gone. */
+static noinline void finish_destroying(struct twheel *wheel, struct tw_call *call, void *context)
+{
+	twheel_release *release = call->release;
+	struct tw_ids *ids = tw_ids_of(wheel);
+	struct tw_timer *timer = call->timer;
+
+	call->release = NULL;
+	if (!timer)
+		return;
+	twheel_cancel(wheel, tw_timer_id(timer));
+	tw_callback_drop_carry(ids, timer);
+	tw_callback_unbind(ids, timer, call);
+	tw_ids_unlock(ids);
+	release(context, (struct twheel_timer *)timer);
+	if (!wheel->closed)
+		tw_ids_lock(ids);
+}
+
 /* For a record that has been claimed. If the callback closes the wheel, the lock is gone. */
 static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
 				      struct tw_call *call, const struct twheel_expiry *record,
@@ -116,6 +135,8 @@ static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
 		tw_ids_lock(ids);
 		if (unlikely(ids->waiters))
 			release_waiters(wheel, call);
+		if (unlikely(call->release))
+			finish_destroying(wheel, call, context);
 	}
 }
 

@@ -14,6 +14,8 @@ struct tw_call {
 	pthread_t thread;
 	/* What other dispatchers have read meanwhile, unclaimed. Nothing if the count is 0. */
 	struct twheel_expiry missed;
+	/* Unless NULL, the timer is to be destroyed when the callback returns, and given to this. */
+	twheel_release *release;
 };
 
 /* These two take the lock themselves, or need none. */
@@ -33,6 +35,17 @@ static __always_inline struct tw_call *tw_callback_running(const struct tw_ids *
 	while (unlikely(call) && call->timer != timer)
 		call = call->next;
 	return call;
+}
+
+/* @timer has been stopped. If it is being called, @call is that, and this thread's. */
+static __always_inline void tw_callback_unbind(struct tw_ids *ids, struct tw_timer *timer,
+					       struct tw_call *call)
+{
+	if (call)
+		call->timer = NULL;
+	tw_ids_add_spare(ids, timer->index);
+	/* Pairs with twheel_timer_wheel(). */
+	smp_store_release(&timer->wheel, NULL);
 }
 
 #endif /* TW_CALLBACK_H */

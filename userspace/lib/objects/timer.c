@@ -127,7 +127,7 @@ int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_
 
 struct twheel *twheel_timer_wheel(const struct twheel_timer *timer)
 {
-	/* Pairs with unbind_timer(): whoever finds NULL may free the memory. */
+	/* Pairs with tw_callback_unbind(): whoever finds NULL may free the memory. */
 	return smp_load_acquire(&((const struct tw_timer *)timer)->wheel);
 }
 
@@ -255,17 +255,6 @@ int twheel_timer_stop_wait(struct twheel_timer *timer)
 	return ret;
 }
 
-/* @timer has been stopped. If it is being called, @call is that, and this thread's. */
-static __always_inline void unbind_timer(struct tw_ids *ids, struct tw_timer *timer,
-					 struct tw_call *call)
-{
-	if (call)
-		call->timer = NULL;
-	tw_ids_add_spare(ids, timer->index);
-	/* Pairs with twheel_timer_wheel(). */
-	smp_store_release(&timer->wheel, NULL);
-}
-
 /* Drops the lock. Sets *@never_called only if it is this call that destroys the timer. */
 static noinline int destroy_locked(struct twheel *wheel, struct tw_timer *timer, bool *never_called)
 {
@@ -279,7 +268,7 @@ static noinline int destroy_locked(struct twheel *wheel, struct tw_timer *timer,
 		tw_callback_drop_carry(ids, timer);
 		if (timer->alone)
 			timer->alone = false;
-		unbind_timer(ids, timer, tw_callback_running(ids, timer));
+		tw_callback_unbind(ids, timer, tw_callback_running(ids, timer));
 	}
 	tw_ids_unlock(ids);
 	return ret;
@@ -301,7 +290,7 @@ static noinline int destroy_shared(struct twheel_timer *object)
 	if (unlikely(ids->carries || (call && !pthread_equal(call->thread, pthread_self()))))
 		return destroy_locked(wheel, timer, NULL);
 	ret = stop(wheel, timer, false);
-	unbind_timer(ids, timer, call);
+	tw_callback_unbind(ids, timer, call);
 	tw_ids_unlock(ids);
 	return ret;
 }
@@ -319,8 +308,28 @@ int twheel_timer_destroy(struct twheel_timer *timer)
 	if (unlikely(ids->carries))
 		return destroy_locked(wheel, inner, NULL);
 	inner->alone = false;
-	unbind_timer(ids, inner, tw_callback_running(ids, inner));
+	tw_callback_unbind(ids, inner, tw_callback_running(ids, inner));
 	return stop(wheel, inner, true);
+}
+
+static void keep_memory(void *context, struct twheel_timer *timer)
+{
+}
+
+int twheel_timer_destroy_nowait(struct twheel_timer *timer, twheel_release *release)
+{
+	struct twheel *wheel = lock_timer(timer);
+	struct tw_call *call;
+
+	if (!wheel)
+		return 0;
+	call = tw_callback_running(tw_ids_of(wheel), inside(timer));
+	if (!call || pthread_equal(call->thread, pthread_self()))
+		return destroy_locked(wheel, inside(timer), NULL);
+	stop(wheel, inside(timer), false);
+	call->release = release ? release : keep_memory;
+	tw_ids_unlock(tw_ids_of(wheel));
+	return -EINPROGRESS;
 }
 
 struct twheel_timer *twheel_timer_next(struct twheel *wheel, uint64_t *cursor)

@@ -214,6 +214,11 @@ static void reading_nothing_and_claiming_a_made_up_record_are_refused(void **sta
 	assert_int_equal(next_record().id, 1);
 }
 
+static void the_library_tells_its_version(void **state)
+{
+	assert_string_equal(twheel_version(), TWHEEL_VERSION);
+}
+
 static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_wheel_has_its_defaults_and_a_close_on_exec_descriptor),
 	cmocka_unit_test(closing_releases_the_descriptor),
@@ -227,6 +232,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_batch_may_be_empty_or_full_but_no_larger),
 	cmocka_unit_test(a_kick_is_counted_and_needs_an_index_with_memory),
 	cmocka_unit_test(reading_nothing_and_claiming_a_made_up_record_are_refused),
+	cmocka_unit_test(the_library_tells_its_version),
 };
 
 const struct group handle_group = { "handle", tests, COUNT_OF(tests), .both_doors = false };

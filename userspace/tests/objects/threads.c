@@ -230,6 +230,85 @@ static void each_start_is_called_or_reported_stopped(void **state)
 	free_probe(probe);
 }
 
+static pthread_mutex_t owners_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int releases;
+
+static void lock_and_restart(struct probe *probe)
+{
+	pthread_mutex_lock(&owners_lock);
+	probe->result = twheel_timer_start(&probe->timer, 0) + 1;
+	pthread_mutex_unlock(&owners_lock);
+}
+
+static void release_probe(void *context, struct twheel_timer *timer)
+{
+	struct probe *probe = twheel_container_of(timer, struct probe, timer);
+
+	overlaps += probe->calls != 1 || probe->result != 1 || twheel_timer_wheel(timer);
+	free(probe);
+	releases++;
+}
+
+static void a_destroy_that_does_not_wait_may_hold_the_callbacks_lock(void **state)
+{
+	twheel_release *const ways[] = { release_probe, NULL };
+
+	releases = 0;
+	start_dispatchers();
+	for (size_t i = 0; i < COUNT_OF(ways); i++) {
+		struct probe *probe = new_probe(lock_and_restart);
+		uint64_t id = twheel_timer_id(&probe->timer);
+
+		pthread_mutex_lock(&owners_lock);
+		twheel_timer_start_every(&probe->timer, MSEC);
+		await_call(probe);
+		assert_int_equal(twheel_timer_destroy_nowait(&probe->timer, ways[i]), -EINPROGRESS);
+		assert_int_equal(twheel_peek(wheel, id, NULL), 0);
+		pthread_mutex_unlock(&owners_lock);
+		while (ways[i] ? !releases : !!twheel_timer_wheel(&probe->timer))
+			sleep_ns(MSEC);
+		if (!ways[i])
+			free(probe);
+		assert_int_equal(twheel_peek(wheel, id, NULL), 0);
+		assert_null(twheel_timer_next(wheel, &(uint64_t){ 0 }));
+	}
+	join_dispatchers();
+	assert_int_equal(releases, 1);
+}
+
+static void dawdle_and_wait(struct probe *probe)
+{
+	if (probe->calls % 8)
+		twheel_sleep_until(wheel, twheel_now(wheel) + 100 * USEC);
+	else
+		twheel_wait(wheel, 0, NULL, NULL);
+}
+
+static void batches_that_nest_and_are_passed_in_threads_deliver_each_once(void **state)
+{
+	struct probe *probes[100];
+
+	for (size_t i = 0; i < COUNT_OF(probes); i++) {
+		probes[i] = new_probe(dawdle_and_wait);
+		probes[i]->calls = (int)i;
+	}
+	start_dispatchers();
+	for (int round = 0; round < 12; round++) {
+		for (size_t i = 0; i < COUNT_OF(probes); i++) {
+			twheel_timer_set_priority(&probes[i]->timer, round < 6 ? 0 : i % 3);
+			twheel_timer_start_after(&probes[i]->timer, i % 4 * MSEC);
+		}
+		for (size_t i = 0; i < COUNT_OF(probes); i++) {
+			while (twheel_timer_active(&probes[i]->timer))
+				sleep_ns(MSEC);
+			assert_int_equal(probes[i]->calls, i + round + 1);
+		}
+	}
+	join_dispatchers();
+	for (size_t i = 0; i < COUNT_OF(probes); i++)
+		free_probe(probes[i]);
+}
+
 int run_thread_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -240,6 +319,8 @@ int run_thread_tests(void)
 		TEST(a_periodic_timer_never_overlaps_and_may_be_freed),
 		TEST(exactly_one_of_completion_and_timeout_wins),
 		TEST(each_start_is_called_or_reported_stopped),
+		TEST(a_destroy_that_does_not_wait_may_hold_the_callbacks_lock),
+		TEST(batches_that_nest_and_are_passed_in_threads_deliver_each_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -465,6 +465,31 @@ static void nor_can_it_in_a_batch_or_after_an_adoption(void **state)
 	assert_int_equal(heir.calls, 1);
 }
 
+static void never_release(void *context, struct twheel_timer *timer)
+{
+	fail();
+}
+
+static void destroy_own(struct probe *probe)
+{
+	probe->result = twheel_timer_destroy_nowait(&probe->timer, never_release);
+}
+
+static void a_destroy_with_nobody_to_wait_for_is_done_at_once(void **state)
+{
+	struct probe *idle = new_probe(NULL), *own = new_probe(destroy_own);
+
+	twheel_timer_start(&idle->timer, 0);
+	twheel_timer_start_every(&own->timer, MSEC);
+	assert_int_equal(twheel_timer_destroy_nowait(&idle->timer, never_release), 1);
+	assert_int_equal(twheel_timer_destroy_nowait(&idle->timer, never_release), 0);
+	free(idle);
+	assert_int_equal(twheel_wait(wheel, TWHEEL_NEVER, NULL, NULL), 1);
+	assert_int_equal(own->result, 1);
+	assert_null(twheel_timer_wheel(&own->timer));
+	free(own);
+}
+
 int run_timer_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -489,6 +514,7 @@ int run_timer_tests(void)
 		TEST(a_high_object_passes_the_rest_of_a_batch),
 		TEST(a_raw_id_cannot_replace_an_objects_timer),
 		TEST(nor_can_it_in_a_batch_or_after_an_adoption),
+		TEST(a_destroy_with_nobody_to_wait_for_is_done_at_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
