@@ -125,6 +125,31 @@ static void a_reservation_takes_its_pages_at_once_and_a_high_index_does_not(void
 	assert_int_equal(cancel(count - 1), 1);
 }
 
+static void restart_in_a_second(void *calls, const struct twheel_expiry *expiry)
+{
+	++*(int *)calls;
+	insert_after(expiry->id, SEC);
+}
+
+static void an_advance_jumps_over_restarts_and_a_loop_of_waits_does_not(void **state)
+{
+	int calls = 0;
+	uint64_t end;
+
+	wait_until(tick_after(0));
+	insert_after(1, SEC);
+	twheel_advance(wheel, 60 * SEC);
+	while (twheel_dispatch(wheel, restart_in_a_second, &calls))
+		;
+	assert_int_equal(calls, 1);
+
+	end = now() + 60 * SEC;
+	while (twheel_wait(wheel, end, restart_in_a_second, &calls) > 0)
+		;
+	assert_int_equal(calls, 1 + 60);
+	assert_int_equal(now(), end);
+}
+
 static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(the_clock_starts_at_0_and_moves_only_when_told),
 	cmocka_unit_test(a_timer_at_any_distance_fires_on_its_tick),
@@ -134,6 +159,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_crowded_slot_is_begun_late_and_then_lowered_without_a_pause),
 	cmocka_unit_test(a_read_finds_a_due_timer_behind_any_number_of_cancelled_ones),
 	cmocka_unit_test(a_reservation_takes_its_pages_at_once_and_a_high_index_does_not),
+	cmocka_unit_test(an_advance_jumps_over_restarts_and_a_loop_of_waits_does_not),
 };
 
 const struct group manual_group = { "manual", tests, COUNT_OF(tests), .both_doors = false };
