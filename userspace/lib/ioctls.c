@@ -83,7 +83,13 @@ static int apply_around_objects(struct twheel *wheel, const struct twheel_reques
 int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *requests,
 		       struct twheel_result *results, size_t count)
 {
-	if (tw_handle_guarded(wheel) && count && count <= TWHEEL_BATCH_MAX)
+	if (!count || count > TWHEEL_BATCH_MAX)
+		return apply_batch(wheel, requests, results, count);
+	/* Only a delivery that is under way needs telling. */
+	if (unlikely(READ_ONCE(wheel->users) > 1))
+		for (size_t i = 0; i < count; i++)
+			tw_handle_note_priority(wheel, requests[i].priority);
+	if (tw_handle_guarded(wheel))
 		return apply_around_objects(wheel, requests, results, count);
 	return apply_batch(wheel, requests, results, count);
 }

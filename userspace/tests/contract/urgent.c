@@ -9,8 +9,21 @@
 enum way { DISPATCH, UNTIL, DELIVER, WAYS };
 
 static uint64_t next_slow, urgent_calls, worst_ns;
-/* What the first slow handler arms, if it has an id. */
+/* What the first slow handler arms, if it has an id, which also picks the call. */
 static struct twheel_request from_handler;
+
+static void arm_from_handler(void)
+{
+	struct twheel_result result;
+
+	if (from_handler.id == URGENT)
+		arm(from_handler, NULL);
+	else if (door == MAPPED)
+		twheel_insert_priority(wheel, from_handler.id, from_handler.time_ns,
+				       from_handler.priority);
+	else
+		twheel_ioctl_batch(wheel, &from_handler, &result, 1);
+}
 
 static void handle(void *context, const struct twheel_expiry *expiry)
 {
@@ -23,7 +36,7 @@ static void handle(void *context, const struct twheel_expiry *expiry)
 	}
 	assert_int_equal(expiry->id, next_slow++);
 	if (from_handler.id && !expiry->id)
-		arm(from_handler, NULL);
+		arm_from_handler();
 	wait_until(now() + SLOW);
 }
 
@@ -75,12 +88,14 @@ static void a_higher_timer_waits_only_for_the_handler_that_is_running(void **sta
 
 static void so_does_a_wheels_first_high_timer_armed_by_a_handler(void **state)
 {
-	start_backlog(TWHEEL_PRIORITY_NORMAL);
-	from_handler = (struct twheel_request){ .id = URGENT,
-						.time_ns = now() + 10 * MSEC,
-						.priority = TWHEEL_PRIORITY_HIGH };
-	work_through(DISPATCH, 20);
-	assert_int_equal(urgent_calls, 1);
+	for (uint64_t id = URGENT; id <= URGENT + 1; id++) {
+		start_backlog(TWHEEL_PRIORITY_NORMAL);
+		from_handler = (struct twheel_request){ .id = id,
+							.time_ns = now() + 10 * MSEC,
+							.priority = TWHEEL_PRIORITY_HIGH };
+		work_through(DISPATCH, 20);
+		assert_int_equal(urgent_calls, 1);
+	}
 }
 
 /* So many pass that the engine gives the low ones their fair turns. They stay in order. */
