@@ -42,22 +42,37 @@ static bool read_higher(struct twheel *wheel, u32 higher, struct twheel_expiry *
 	       engine->calls->read(engine, record, 1) == 1;
 }
 
+static bool fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_lookout *lookout)
+{
+	u32 higher = tw_rest_outranked_by(rest);
+	struct twheel_expiry record;
+
+	while (higher && lookout->passed++ < TWHEEL_FAIR_SHARE && tw_rest_has_room(rest)) {
+		if (lookout->stale)
+			run_pass(&wheel->engine);
+		lookout->stale = false;
+		if (!read_higher(wheel, higher, &record))
+			break;
+		if (tw_rest_add(rest, &record))
+			return true;
+	}
+	return false;
+}
+
 void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_lookout *lookout)
 {
+	u32 priority = tw_word_priority(rest->records[rest->first].token);
 	u64 now_ns = twheel_now(wheel);
-	struct twheel_expiry record;
 
 	if (now_ns >= lookout->next_ns) {
 		lookout->next_ns = next_tick_ns(&wheel->scale, now_ns);
-		lookout->asked = tw_rest_has_room(rest) && tw_rest_outranked_by(rest);
-		if (lookout->asked)
-			run_pass(&wheel->engine);
+		lookout->aged = true;
+		lookout->stale = true;
+	} else if (!lookout->aged || (lookout->clear && priority == lookout->priority)) {
+		return;
 	}
-	while (lookout->asked && lookout->passed++ < TWHEEL_FAIR_SHARE && tw_rest_has_room(rest) &&
-	       read_higher(wheel, tw_rest_outranked_by(rest), &record)) {
-		if (tw_rest_add(rest, &record))
-			return;
-	}
-	lookout->asked = false;
-	lookout->passed = 0;
+	lookout->priority = priority;
+	lookout->clear = !fetch(wheel, rest, lookout);
+	if (lookout->clear)
+		lookout->passed = 0;
 }

@@ -10,8 +10,11 @@
 struct tw_lookout {
 	/* When to ask the engine again. */
 	u64 next_ns;
-	/* The engine's last answer may still hold. */
-	bool asked;
+	/* A tick has come since the batch was read, and since the engine was last asked. */
+	bool aged, stale;
+	/* The last look found nothing to go before a record of this priority. */
+	bool clear;
+	u32 priority;
 	/* Records read since one of the batch's own had its turn. */
 	u32 passed;
 };

@@ -79,7 +79,7 @@ static void a_higher_timer_waits_only_for_the_handler_that_is_running(void **sta
 	for (enum way way = 0; way < WAYS; way++) {
 		for (size_t i = 0; i < COUNT_OF(pairs); i++) {
 			start_backlog(pairs[i][0]);
-			insert_many(URGENT, 3, now() + 10 * MSEC, pairs[i][1]);
+			insert_many(URGENT, 3, now() + 10 * MSEC + USEC, pairs[i][1]);
 			work_through(way, 20);
 			assert_int_equal(urgent_calls, 3);
 		}
