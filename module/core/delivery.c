@@ -360,12 +360,15 @@ static __always_inline void start_span(struct tw_run *run, const struct twheel_e
 	run->due_ns[place] = due_ns;
 }
 
-/* A burst's period is queued only when the one before it is read, but was due on its tick. */
-static noinline void span_burst(const struct tw_table *table, struct tw_run *run,
+/* A burst's next period is queued only when this one fires, and may be long due by then. */
+static noinline void note_burst(const struct tw_table *table, struct tw_run *run,
 				const struct twheel_expiry *record, const struct tw_period *period)
 {
 	u64 tick = tw_tick_of_time(&table->scale, tw_period_time(period, &table->scale));
 
+	run->last = false;
+	if (period->backdated)
+		return;
 	start_span(run, record, tw_time_to_ns(&table->scale, tick * table->scale.tick_us));
 	start_span(run, record + 1, due_since(table, run->priority));
 }
@@ -388,8 +391,8 @@ static __always_inline void write_record(const struct tw_table *table, struct tw
 		record->deadline_ns = period->deadline_ns;
 		record->count = tw_period_count(period, table->now_ns);
 		record->token = word;
-		if (period->missed == TWHEEL_MISSED_BURST && !period->backdated)
-			span_burst(table, run, record, period);
+		if (period->missed == TWHEEL_MISSED_BURST)
+			note_burst(table, run, record, period);
 	}
 }
 
@@ -435,6 +438,7 @@ bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_ru
 
 	priority = run->priority;
 	end = record + min(most, fair_length(table, run));
+	run->last = !run->passing;
 	run->spans = 0;
 	start_span(run, record, due_since(table, priority));
 	for (timer = found;;) {
@@ -445,12 +449,14 @@ bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_ru
 		if (likely(look_at_front(table, priority, &timer) &&
 			   is_due(table, priority, &timer)))
 			continue;
-		if (settle(table, priority, &budget, &found) != LANE_READY)
+		state = settle(table, priority, &budget, &found);
+		if (state != LANE_READY)
 			break;
 		timer = found;
 		start_span(run, record, due_since(table, priority));
 	}
 	run->count = (u32)(record - run->records);
+	run->last &= state == LANE_QUIET;
 	run->now_ns = table->now_ns;
 	return true;
 }

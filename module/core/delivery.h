@@ -17,6 +17,8 @@ struct tw_run {
 	u32 priority;
 	/* A bit for each lower priority that is waiting meanwhile. */
 	u32 passing;
+	/* If they all fire, nothing else was due. */
+	bool last;
 	/* The clock reading that the records were counted at. */
 	u64 now_ns;
 	/*
@@ -78,6 +80,8 @@ static inline u32 tw_read_commit(struct tw_table *table, struct tw_read *read, u
 	u32 fired = read->run.count ? tw_delivery_commit(table, &read->run, copied) : 0;
 
 	read->done += fired;
+	if (fired && read->run.last && fired == read->run.count)
+		read->room = read->done;
 	read->fruitless = fired ? 0 : read->fruitless + 1;
 	return fired;
 }

@@ -18,7 +18,7 @@ static uintptr_t self(void)
 	return (uintptr_t)pthread_self();
 }
 
-static bool acquire(struct tw_rest *rest, uintptr_t owner)
+static __always_inline bool acquire(struct tw_rest *rest, uintptr_t owner)
 {
 	return READ_ONCE(rest->owner) == owner &&
 	       __sync_bool_compare_and_swap(&rest->owner, owner, self());
@@ -68,33 +68,44 @@ static struct tw_rest *make(struct twheel *wheel)
 	return rest;
 }
 
-struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *records,
-			      size_t count)
+static noinline struct tw_rest *find_free(struct twheel *wheel)
 {
-	size_t size = ROOM_IN_FRONT + count + ROOM_BEHIND;
 	struct tw_rest *rest = tw_rest_list(wheel);
 
 	if (find_own(wheel, NULL))
 		return NULL;
 	while (rest && !acquire(rest, TW_REST_FREE))
 		rest = rest->next;
-	if (unlikely(!rest))
-		rest = make(wheel);
-	if (!rest)
+	return rest ? rest : make(wheel);
+}
+
+/* Return: false, with @rest ended, if there is no memory. */
+static noinline bool grow(struct tw_rest *rest, size_t size)
+{
+	free(rest->records);
+	rest->records = reallocarray(NULL, size, sizeof(*rest->records));
+	rest->size = rest->records ? size : 0;
+	if (rest->records)
+		return true;
+	tw_rest_end(rest);
+	return false;
+}
+
+struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *records,
+			      size_t count)
+{
+	size_t size = ROOM_IN_FRONT + count + ROOM_BEHIND;
+	struct tw_rest *rest = tw_rest_list(wheel);
+
+	/* Most handles have one, which is free. */
+	if (unlikely(!rest || rest->next || !acquire(rest, TW_REST_FREE)))
+		rest = find_free(wheel);
+	if (unlikely(!rest || (rest->size < size && !grow(rest, size))))
 		return NULL;
-	if (unlikely(rest->size < size)) {
-		free(rest->records);
-		rest->records = reallocarray(NULL, size, sizeof(*records));
-		rest->size = rest->records ? size : 0;
-		if (!rest->records) {
-			tw_rest_end(rest);
-			return NULL;
-		}
-	}
-	memcpy(rest->records + ROOM_IN_FRONT, records, count * sizeof(*records));
 	rest->first = ROOM_IN_FRONT;
 	rest->end = ROOM_IN_FRONT + count;
 	rest->batch = NULL;
+	memcpy(rest->records + ROOM_IN_FRONT, records, count * sizeof(*records));
 	return rest;
 }
 
