@@ -4,7 +4,7 @@
 
 #include "handle.h"
 
-#define PERCENT 100
+#define PERCENT	    100
 #define GOLDEN_STEP 0x9e3779b97f4a7c15ULL
 
 /* For callers that set no seed. A struct would carry its state through fork(). 0 until used. */

@@ -5,6 +5,7 @@
  * one for each thread that has waited at once, so that a wait need not make one.
  */
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -79,10 +80,10 @@ static struct tw_deadline *find_or_make(void)
 	return deadline;
 }
 
-static struct tw_deadline *take(struct twheel *wheel)
+static struct tw_deadline *take(struct tw_deadline **list)
 {
 	/* Pairs with push(). */
-	struct tw_deadline *deadline = smp_load_acquire(&wheel->deadlines);
+	struct tw_deadline *deadline = smp_load_acquire(list);
 
 	while (deadline && __atomic_test_and_set(&deadline->busy, __ATOMIC_ACQUIRE))
 		deadline = deadline->next;
@@ -90,7 +91,7 @@ static struct tw_deadline *take(struct twheel *wheel)
 		return deadline;
 	deadline = find_or_make();
 	if (deadline)
-		push(&wheel->deadlines, deadline, &deadline->next);
+		push(list, deadline, &deadline->next);
 	return deadline;
 }
 
@@ -121,13 +122,14 @@ static int set(struct tw_deadline *deadline, const struct tw_engine *engine, u64
 	return -1;
 }
 
-int tw_deadline_poll(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
+int tw_deadline_poll(struct tw_deadline **list, const struct tw_engine *engine, u64 now_ns,
+		     u64 deadline_ns)
 {
-	struct tw_deadline *deadline = deadline_ns == TWHEEL_NEVER ? NULL : take(wheel);
+	struct tw_deadline *deadline = deadline_ns == TWHEEL_NEVER ? NULL : take(list);
 	const struct timespec timeout = tw_timespec(deadline_ns - now_ns);
 	struct pollfd waiters[] = {
-		{ .fd = wheel->engine.fd, .events = POLLIN },
-		{ .fd = deadline ? set(deadline, &wheel->engine, now_ns, deadline_ns) : -1,
+		{ .fd = engine->fd, .events = POLLIN },
+		{ .fd = deadline ? set(deadline, engine, now_ns, deadline_ns) : -1,
 		  .events = POLLIN },
 	};
 	bool absolute = waiters[1].fd >= 0;
@@ -143,12 +145,12 @@ int tw_deadline_poll(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
 	return ret < 0 ? -errno : !!waiters[0].revents;
 }
 
-void tw_deadline_close(struct twheel *wheel)
+void tw_deadline_close(struct tw_deadline **list)
 {
-	while (wheel->deadlines) {
-		struct tw_deadline *deadline = wheel->deadlines;
+	while (*list) {
+		struct tw_deadline *deadline = *list;
 
-		wheel->deadlines = deadline->next;
+		*list = deadline->next;
 		drop_descriptor(deadline);
 		/* Pairs with find_or_make(). */
 		__atomic_clear(&deadline->owned, __ATOMIC_RELEASE);

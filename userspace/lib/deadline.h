@@ -3,11 +3,15 @@
 #ifndef TW_DEADLINE_H
 #define TW_DEADLINE_H
 
-#include "handle.h"
+#include "engine/engine.h"
+
+/* A handle has a list of these, which starts as NULL. */
+struct tw_deadline;
 
 /* Return: 1 if the descriptor has an event, or 0, which may be before the deadline. */
-int tw_deadline_poll(struct twheel *wheel, u64 now_ns, u64 deadline_ns);
-void tw_deadline_close(struct twheel *wheel);
+int tw_deadline_poll(struct tw_deadline **list, const struct tw_engine *engine, u64 now_ns,
+		     u64 deadline_ns);
+void tw_deadline_close(struct tw_deadline **list);
 
 /* @ns on the caller's clock. It is capped first, so that no offset carries "never" to the past. */
 static inline struct timespec tw_deadline_timespec(const struct tw_engine *engine, u64 ns)

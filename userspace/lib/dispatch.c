@@ -43,7 +43,7 @@ static noinline int read_rest_first(struct twheel *wheel, struct twheel_expiry *
 	u32 taken = 0;
 	int ret;
 
-	while ((rest = tw_rest_find(wheel, TWHEEL_NEVER))) {
+	while ((rest = tw_rest_find(&wheel->rests, TWHEEL_NEVER))) {
 		if (taken == count) {
 			tw_rest_leave(rest);
 			break;
@@ -60,7 +60,7 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 		return -EINVAL;
 	count = min(count, INT_MAX / sizeof(*records));
 	tw_handle_check_thread(wheel);
-	if (tw_rest_any(wheel, TWHEEL_NEVER))
+	if (tw_rest_any(&wheel->rests, TWHEEL_NEVER))
 		return read_rest_first(wheel, records, (u32)count);
 	return read_new(wheel, records, (u32)count);
 }
@@ -78,7 +78,7 @@ static __always_inline int call_handlers(struct twheel *wheel, const struct twhe
 					 void *context, bool alone)
 {
 	const struct twheel_expiry *record = *reached;
-	const u32 turn = READ_ONCE(wheel->turn);
+	const u32 turn = READ_ONCE(wheel->rests.turn);
 	u64 *words = wheel->words;
 	int delivered = 0;
 
@@ -91,7 +91,7 @@ static __always_inline int call_handlers(struct twheel *wheel, const struct twhe
 			continue;
 		handler(context, record);
 		delivered++;
-		if (unlikely(READ_ONCE(wheel->turn) != turn))
+		if (unlikely(READ_ONCE(wheel->rests.turn) != turn))
 			break;
 	} while (++record < end);
 	return delivered;
@@ -111,7 +111,7 @@ static noinline int deliver_rest(struct twheel *wheel, u64 until_ns, twheel_hand
 	struct tw_rest *rest;
 	int delivered = 0;
 
-	while ((rest = tw_rest_find(wheel, until_ns))) {
+	while ((rest = tw_rest_find(&wheel->rests, until_ns))) {
 		if (tw_urgent_possible(wheel))
 			tw_urgent_fetch(wheel, rest, &lookout);
 		/* What should go next may be waiting only for the caller to read its clock. */
@@ -130,7 +130,7 @@ static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
 			 twheel_handler *handler, void *context)
 {
 	const struct twheel_expiry *end = records + count;
-	const u32 turn = READ_ONCE(wheel->turn);
+	const u32 turn = READ_ONCE(wheel->rests.turn);
 	int delivered;
 
 	if (tw_urgent_possible(wheel))
@@ -140,18 +140,19 @@ static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
 	delivered = wheel->alone ?
 			    call_handlers(wheel, &rest->reached, end, handler, context, true) :
 			    call_handlers(wheel, &rest->reached, end, handler, context, false);
-	if (likely(READ_ONCE(wheel->turn) == turn)) {
+	if (likely(READ_ONCE(wheel->rests.turn) == turn)) {
 		tw_rest_end(rest);
 		return delivered;
 	}
-	tw_rest_stop(wheel, records);
-	return delivered + deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 });
+	tw_rest_stop(&wheel->rests, records);
+	return delivered +
+	       deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 });
 }
 
 static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
 		   u64 until_ns, twheel_handler *handler, void *context)
 {
-	struct tw_rest *rest = count > 1 ? tw_rest_begin(wheel, records, count) : NULL;
+	struct tw_rest *rest = count > 1 ? tw_rest_begin(&wheel->rests, records, count) : NULL;
 	const u32 generation = wheel->generation;
 	int delivered = 0;
 
@@ -185,7 +186,7 @@ int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context
 	int count;
 
 	/* No signal would follow a batch of such records that had all been cancelled. */
-	if (tw_held_any(&wheel->held) || tw_rest_any(wheel, TWHEEL_NEVER))
+	if (tw_held_any(&wheel->held) || tw_rest_any(&wheel->rests, TWHEEL_NEVER))
 		return twheel_dispatch_until(wheel, TWHEEL_NEVER, handler, context);
 	tw_handle_check_thread(wheel);
 	count = wheel->engine.calls->read(&wheel->engine, records, DISPATCH_BATCH);
@@ -217,8 +218,9 @@ static noinline int dispatch_rest_first(struct twheel *wheel, u64 until_ns, twhe
 	do {
 		delivered = deliver_rest(wheel, until_ns, handler ? handler : ignore, context,
 					 (struct tw_lookout){ 0 });
-	} while (!delivered && tw_rest_any(wheel, until_ns));
-	if (!delivered || (wheel->generation == generation && !tw_rest_any(wheel, until_ns)))
+	} while (!delivered && tw_rest_any(&wheel->rests, until_ns));
+	if (!delivered ||
+	    (wheel->generation == generation && !tw_rest_any(&wheel->rests, until_ns)))
 		ret = dispatch_new(wheel, until_ns, handler, context);
 	tw_handle_put(wheel);
 	return ret < 0 && delivered ? delivered : delivered + ret;
@@ -228,7 +230,7 @@ int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler 
 			  void *context)
 {
 	tw_handle_check_thread(wheel);
-	if (tw_rest_any(wheel, now_ns))
+	if (tw_rest_any(&wheel->rests, now_ns))
 		return dispatch_rest_first(wheel, now_ns, handler, context);
 	return dispatch_new(wheel, now_ns, handler, context);
 }
@@ -237,7 +239,7 @@ int twheel_due(const struct twheel *wheel)
 {
 	u64 alarm_ns;
 
-	if (tw_held_any(&wheel->held) || tw_rest_any(wheel, TWHEEL_NEVER))
+	if (tw_held_any(&wheel->held) || tw_rest_any(&wheel->rests, TWHEEL_NEVER))
 		return 1;
 	if (likely(!wheel->engine.process))
 		return tw_wake_ready(wheel->engine.map);

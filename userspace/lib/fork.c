@@ -8,7 +8,7 @@
 
 #include "engine/device.h"
 #include "engine/process.h"
-#include "rest.h"
+#include "handle.h"
 
 #define COPY_BATCH 256
 
@@ -125,7 +125,7 @@ static int copy_device(struct twheel *wheel)
 		wheel->last_time_bits = 0;
 		/* The token of a record from the old wheel may be that of another arming here. */
 		tw_held_forget(&wheel->held);
-		tw_rest_forget(wheel);
+		tw_rest_forget(&wheel->rests);
 		wheel->generation++;
 		twheel_fork_parent(wheel);
 	}

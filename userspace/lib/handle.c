@@ -6,8 +6,8 @@
 #include "deadline.h"
 #include "engine/device.h"
 #include "engine/manual.h"
+#include "handle.h"
 #include "memlock.h"
-#include "rest.h"
 
 #define CONTAINER_ADVICE "and pass the device into any container"
 
@@ -130,8 +130,8 @@ void twheel_close(struct twheel *wheel)
 		wheel->objects->close(wheel->objects);
 	wheel->engine.calls->close(&wheel->engine);
 	tw_held_destroy(&wheel->held);
-	tw_rest_close(wheel);
-	tw_deadline_close(wheel);
+	tw_rest_close(&wheel->rests);
+	tw_deadline_close(&wheel->deadlines);
 	free(wheel->snapshot);
 	wheel->closed = true;
 	wheel->generation++;

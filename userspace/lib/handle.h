@@ -6,6 +6,7 @@
 #include "core/word.h"
 #include "engine/engine.h"
 #include "held.h"
+#include "rest.h"
 
 /* What objects/ adds to a handle. */
 struct tw_objects {
@@ -61,9 +62,7 @@ struct twheel {
 	bool closed;
 	/* Changes when the handle lets go of its wheel, which ends each batch from that one. */
 	u32 generation;
-	/* Changes with that, and whenever else a batch cannot just go on to its next record. */
-	u32 turn;
-	struct tw_rest *rests;
+	struct tw_rests rests;
 	/* It has armed a high timer, of which the engine may not know yet. */
 	bool has_high;
 	/* The timerfds that end waits. */
@@ -89,11 +88,6 @@ static inline void tw_handle_get(struct twheel *wheel)
 
 void tw_handle_put(struct twheel *wheel);
 
-static inline void tw_handle_end_turn(struct twheel *wheel)
-{
-	__atomic_add_fetch(&wheel->turn, 1, __ATOMIC_RELAXED);
-}
-
 /* Before a timer gets @priority. A wheel's first high timer may come in the middle of a batch. */
 static inline void tw_handle_note_priority(struct twheel *wheel, u32 priority)
 {
@@ -101,7 +95,7 @@ static inline void tw_handle_note_priority(struct twheel *wheel, u32 priority)
 	    !(wheel->engine.features & TWHEEL_FEATURE_WAITING))
 		return;
 	WRITE_ONCE(wheel->has_high, true);
-	tw_handle_end_turn(wheel);
+	tw_rest_end_turn(&wheel->rests);
 }
 
 static inline int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument)

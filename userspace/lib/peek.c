@@ -2,7 +2,7 @@
 /* Looking at timers without changing them. */
 #include "core/queue.h"
 #include "core/request.h"
-#include "rest.h"
+#include "handle.h"
 
 static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result *timer)
 {
@@ -98,5 +98,5 @@ uint64_t twheel_due_at(struct twheel *wheel)
 			      tw_wake_next(wheel->engine.map) :
 			      next_by_wake_time(wheel);
 
-	return min(min(next_ns, tw_held_first(&wheel->held)), tw_rest_first(wheel));
+	return min(min(next_ns, tw_held_first(&wheel->held)), tw_rest_first(&wheel->rests));
 }

@@ -4,6 +4,7 @@
  * So the handle has a copy of each batch, where the thread's next call finds it. That
  * call changes the handle's turn, which tells the first to go by the copy too.
  */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "rest.h"
@@ -32,16 +33,16 @@ static size_t first_untouched(const struct tw_rest *rest)
 }
 
 /* Unless the batch is @stopped, whoever is going through it has to be told. */
-static struct tw_rest *find_own(struct twheel *wheel, const struct twheel_expiry *stopped)
+static struct tw_rest *find_own(struct tw_rests *rests, const struct twheel_expiry *stopped)
 {
-	struct tw_rest *rest = tw_rest_list(wheel);
+	struct tw_rest *rest = tw_rest_list(rests);
 
 	while (rest && (READ_ONCE(rest->owner) == TW_REST_FREE || READ_ONCE(rest->owner) != self()))
 		rest = rest->next;
 	if (!rest || !rest->batch)
 		return rest;
 	if (rest->batch != stopped)
-		tw_handle_end_turn(wheel);
+		tw_rest_end_turn(rests);
 	rest->first = first_untouched(rest);
 	rest->batch = NULL;
 	if (rest->first < rest->end)
@@ -50,12 +51,12 @@ static struct tw_rest *find_own(struct twheel *wheel, const struct twheel_expiry
 	return NULL;
 }
 
-void tw_rest_stop(struct twheel *wheel, const struct twheel_expiry *batch)
+void tw_rest_stop(struct tw_rests *rests, const struct twheel_expiry *batch)
 {
-	find_own(wheel, batch);
+	find_own(rests, batch);
 }
 
-static struct tw_rest *make(struct twheel *wheel)
+static struct tw_rest *make(struct tw_rests *rests)
 {
 	struct tw_rest *rest = calloc(1, sizeof(*rest));
 
@@ -63,20 +64,20 @@ static struct tw_rest *make(struct twheel *wheel)
 		return NULL;
 	rest->owner = self();
 	do {
-		rest->next = READ_ONCE(wheel->rests);
-	} while (!__sync_bool_compare_and_swap(&wheel->rests, rest->next, rest));
+		rest->next = READ_ONCE(rests->list);
+	} while (!__sync_bool_compare_and_swap(&rests->list, rest->next, rest));
 	return rest;
 }
 
-static noinline struct tw_rest *find_free(struct twheel *wheel)
+static noinline struct tw_rest *find_free(struct tw_rests *rests)
 {
-	struct tw_rest *rest = tw_rest_list(wheel);
+	struct tw_rest *rest = tw_rest_list(rests);
 
-	if (find_own(wheel, NULL))
+	if (find_own(rests, NULL))
 		return NULL;
 	while (rest && !acquire(rest, TW_REST_FREE))
 		rest = rest->next;
-	return rest ? rest : make(wheel);
+	return rest ? rest : make(rests);
 }
 
 /* Return: false, with @rest ended, if there is no memory. */
@@ -91,15 +92,15 @@ static noinline bool grow(struct tw_rest *rest, size_t size)
 	return false;
 }
 
-struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *records,
+struct tw_rest *tw_rest_begin(struct tw_rests *rests, const struct twheel_expiry *records,
 			      size_t count)
 {
 	size_t size = ROOM_IN_FRONT + count + ROOM_BEHIND;
-	struct tw_rest *rest = tw_rest_list(wheel);
+	struct tw_rest *rest = tw_rest_list(rests);
 
 	/* Most handles have one, which is free. */
 	if (unlikely(!rest || rest->next || !acquire(rest, TW_REST_FREE)))
-		rest = find_free(wheel);
+		rest = find_free(rests);
 	if (unlikely(!rest || (rest->size < size && !grow(rest, size))))
 		return NULL;
 	rest->first = ROOM_IN_FRONT;
@@ -109,13 +110,13 @@ struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *
 	return rest;
 }
 
-struct tw_rest *tw_rest_find(struct twheel *wheel, u64 until_ns)
+struct tw_rest *tw_rest_find(struct tw_rests *rests, u64 until_ns)
 {
-	struct tw_rest *rest = find_own(wheel, NULL);
+	struct tw_rest *rest = find_own(rests, NULL);
 
 	if (rest)
 		return rest;
-	for (rest = tw_rest_list(wheel); rest; rest = rest->next)
+	for (rest = tw_rest_list(rests); rest; rest = rest->next)
 		if (READ_ONCE(rest->first_ns) <= until_ns && acquire(rest, TW_REST_LEFT))
 			break;
 	return rest;
@@ -170,11 +171,11 @@ bool tw_rest_add(struct tw_rest *rest, const struct twheel_expiry *record)
 	return outranks;
 }
 
-u64 tw_rest_search_first(const struct twheel *wheel)
+u64 tw_rest_search_first(const struct tw_rests *rests)
 {
 	u64 first_ns = TWHEEL_NEVER;
 
-	for (const struct tw_rest *rest = tw_rest_list(wheel); rest; rest = rest->next) {
+	for (const struct tw_rest *rest = tw_rest_list(rests); rest; rest = rest->next) {
 		/* Pairs with tw_rest_leave(). */
 		uintptr_t owner = smp_load_acquire(&rest->owner);
 
@@ -186,21 +187,21 @@ u64 tw_rest_search_first(const struct twheel *wheel)
 	return first_ns;
 }
 
-void tw_rest_forget(struct twheel *wheel)
+void tw_rest_forget(struct tw_rests *rests)
 {
-	for (struct tw_rest *rest = wheel->rests; rest; rest = rest->next)
+	for (struct tw_rest *rest = rests->list; rest; rest = rest->next)
 		tw_rest_end(rest);
-	tw_handle_end_turn(wheel);
+	tw_rest_end_turn(rests);
 }
 
-void tw_rest_close(struct twheel *wheel)
+void tw_rest_close(struct tw_rests *rests)
 {
-	while (wheel->rests) {
-		struct tw_rest *rest = wheel->rests;
+	while (rests->list) {
+		struct tw_rest *rest = rests->list;
 
-		wheel->rests = rest->next;
+		rests->list = rest->next;
 		free(rest->records);
 		free(rest);
 	}
-	tw_handle_end_turn(wheel);
+	tw_rest_end_turn(rests);
 }

@@ -3,7 +3,7 @@
 #ifndef TW_REST_H
 #define TW_REST_H
 
-#include "handle.h"
+#include "core/word.h"
 
 #define TW_REST_FREE 0
 /* By a dispatch that had to return. Any thread may take it up. */
@@ -24,13 +24,20 @@ struct tw_rest {
 	size_t first, end, size;
 };
 
+/* A handle's. */
+struct tw_rests {
+	/* Changes whenever a batch may not just go on to its next record. */
+	u32 turn;
+	struct tw_rest *list;
+};
+
 /* Return: NULL if the thread has a rest already, or there is no memory. */
-struct tw_rest *tw_rest_begin(struct twheel *wheel, const struct twheel_expiry *records,
+struct tw_rest *tw_rest_begin(struct tw_rests *rests, const struct twheel_expiry *records,
 			      size_t count);
 /* The turn has ended @batch. Ending another would send threads the slow way in a ring. */
-void tw_rest_stop(struct twheel *wheel, const struct twheel_expiry *batch);
+void tw_rest_stop(struct tw_rests *rests, const struct twheel_expiry *batch);
 /* The thread's own, or else one left with a deadline up to @until_ns; or NULL. Never empty. */
-struct tw_rest *tw_rest_find(struct twheel *wheel, u64 until_ns);
+struct tw_rest *tw_rest_find(struct tw_rests *rests, u64 until_ns);
 /* The first record up to @until_ns. With the last one goes the rest itself. */
 bool tw_rest_take(struct tw_rest *rest, u64 until_ns, struct twheel_expiry *record);
 void tw_rest_leave(struct tw_rest *rest);
@@ -40,10 +47,15 @@ u32 tw_rest_outranked_by(const struct tw_rest *rest);
 /* Given room, at the front if it outranks them all, which is returned, or else at the back. */
 bool tw_rest_add(struct tw_rest *rest, const struct twheel_expiry *record);
 
-u64 tw_rest_search_first(const struct twheel *wheel);
+u64 tw_rest_search_first(const struct tw_rests *rests);
 /* With no other thread about. Each batch ends. */
-void tw_rest_forget(struct twheel *wheel);
-void tw_rest_close(struct twheel *wheel);
+void tw_rest_forget(struct tw_rests *rests);
+void tw_rest_close(struct tw_rests *rests);
+
+static inline void tw_rest_end_turn(struct tw_rests *rests)
+{
+	__atomic_add_fetch(&rests->turn, 1, __ATOMIC_RELAXED);
+}
 
 static inline void tw_rest_end(struct tw_rest *rest)
 {
@@ -56,24 +68,24 @@ static inline bool tw_rest_has_room(const struct tw_rest *rest)
 	return rest->end < rest->size;
 }
 
-static inline struct tw_rest *tw_rest_list(const struct twheel *wheel)
+static inline struct tw_rest *tw_rest_list(const struct tw_rests *rests)
 {
 	/* Pairs with make() in rest.c. */
-	return smp_load_acquire(&wheel->rests);
+	return smp_load_acquire(&rests->list);
 }
 
 /* No later than the first deadline that tw_rest_find() has for this thread, or TWHEEL_NEVER. */
-static __always_inline u64 tw_rest_first(const struct twheel *wheel)
+static __always_inline u64 tw_rest_first(const struct tw_rests *rests)
 {
-	for (const struct tw_rest *rest = tw_rest_list(wheel); rest; rest = rest->next)
+	for (const struct tw_rest *rest = tw_rest_list(rests); rest; rest = rest->next)
 		if (unlikely(READ_ONCE(rest->owner) != TW_REST_FREE))
-			return tw_rest_search_first(wheel);
+			return tw_rest_search_first(rests);
 	return TWHEEL_NEVER;
 }
 
-static __always_inline bool tw_rest_any(const struct twheel *wheel, u64 until_ns)
+static __always_inline bool tw_rest_any(const struct tw_rests *rests, u64 until_ns)
 {
-	u64 first_ns = tw_rest_first(wheel);
+	u64 first_ns = tw_rest_first(rests);
 
 	return unlikely(first_ns != TWHEEL_NEVER) && first_ns <= until_ns;
 }

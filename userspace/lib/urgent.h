@@ -4,7 +4,7 @@
 #define TW_URGENT_H
 
 #include "core/queue.h"
-#include "rest.h"
+#include "handle.h"
 
 /* Zeroed, it looks at once. */
 struct tw_lookout {

@@ -34,7 +34,7 @@ static int wait_readable(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
 	int ret;
 
 	if (wheel->engine.kind != TWHEEL_ENGINE_MANUAL)
-		return tw_deadline_poll(wheel, now_ns, deadline_ns);
+		return tw_deadline_poll(&wheel->deadlines, &wheel->engine, now_ns, deadline_ns);
 	ret = advance_to(wheel, min(deadline_ns, tw_process_alarm(&wheel->engine)));
 	return ret ? ret : 1;
 }

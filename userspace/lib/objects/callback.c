@@ -230,7 +230,7 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 				       const struct twheel_expiry *end, twheel_handler *handler,
 				       void *context, bool alone)
 {
-	const u32 generation = wheel->generation, turn = READ_ONCE(wheel->turn);
+	const u32 generation = wheel->generation, turn = READ_ONCE(wheel->rests.turn);
 	const struct twheel_expiry *record = *reached;
 	struct tw_call call = { .thread = pthread_self() };
 	struct tw_ids *ids = tw_ids_of(wheel);
@@ -256,7 +256,7 @@ static __always_inline int deliver_all(struct twheel *wheel, const struct twheel
 				calls += call_for_missed(wheel, &call, context, 1) - 1;
 		}
 		call.timer = NULL;
-	} while (++record < end && likely(READ_ONCE(wheel->turn) == turn));
+	} while (++record < end && likely(READ_ONCE(wheel->rests.turn) == turn));
 	if (unlikely(wheel->closed))
 		return calls;
 	unlist(ids, &call);

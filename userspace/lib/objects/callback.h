@@ -14,7 +14,7 @@ struct tw_call {
 	pthread_t thread;
 	/* What other dispatchers have read meanwhile, unclaimed. Nothing if the count is 0. */
 	struct twheel_expiry missed;
-	/* Unless NULL, the timer is to be destroyed when the callback returns, and given to this. */
+	/* Unless NULL, the timer is destroyed when the callback returns, and given to this. */
 	twheel_release *release;
 };
 

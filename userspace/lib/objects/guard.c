@@ -20,8 +20,9 @@ struct tw_guard {
 /* NULL if its bits have never been set. */
 static u64 *word_of(const struct tw_ids *ids, u32 index)
 {
-	/* Both pair with make_room(). */
+	/* Pairs with make_room(). */
 	const struct tw_guard *guard = smp_load_acquire(&ids->objects.guard);
+	/* Likewise. */
 	u64 *leaf = guard ? smp_load_acquire(&guard->leaves[index / LEAF_BITS]) : NULL;
 
 	return leaf ? &leaf[index % LEAF_BITS / WORD_BITS] : NULL;

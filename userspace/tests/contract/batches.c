@@ -4,7 +4,14 @@
 
 #define TIMERS 10
 
-enum way { DISPATCH, WAIT, UNTIL, DELIVER, READ, WAYS };
+enum way {
+	DISPATCH,
+	WAIT,
+	UNTIL,
+	DELIVER,
+	READ,
+	WAYS
+};
 
 static int calls[TIMERS], order[TIMERS], total;
 static enum way inner;

@@ -6,7 +6,12 @@
 #define BACKLOG 500
 #define URGENT	BACKLOG
 
-enum way { DISPATCH, UNTIL, DELIVER, WAYS };
+enum way {
+	DISPATCH,
+	UNTIL,
+	DELIVER,
+	WAYS
+};
 
 static uint64_t next_slow, urgent_calls, worst_ns;
 /* What the first slow handler arms, if it has an id, which also picks the call. */
@@ -161,7 +166,8 @@ static void a_high_timer_passes_those_that_were_held_back(void **state)
 		wait_until(SEC);
 		for (uint64_t id = 0; id < BACKLOG; id++)
 			ARM(.id = id, .time_ns = now() - SEC / 2, .priority = TWHEEL_PRIORITY_LOW);
-		ARM(.id = URGENT, .time_ns = tick_after(0) - TICK, .priority = TWHEEL_PRIORITY_HIGH);
+		ARM(.id = URGENT, .time_ns = tick_after(0) - TICK,
+		    .priority = TWHEEL_PRIORITY_HIGH);
 		ARM(.id = URGENT + 1, .time_ns = now() + 10 * MSEC,
 		    .priority = TWHEEL_PRIORITY_HIGH);
 		hold_all_back();

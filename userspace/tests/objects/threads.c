@@ -251,23 +251,23 @@ static void release_probe(void *context, struct twheel_timer *timer)
 
 static void a_destroy_that_does_not_wait_may_hold_the_callbacks_lock(void **state)
 {
-	twheel_release *const ways[] = { release_probe, NULL };
-
 	releases = 0;
 	start_dispatchers();
-	for (size_t i = 0; i < COUNT_OF(ways); i++) {
+	for (int told = 1; told >= 0; told--) {
 		struct probe *probe = new_probe(lock_and_restart);
 		uint64_t id = twheel_timer_id(&probe->timer);
 
 		pthread_mutex_lock(&owners_lock);
 		twheel_timer_start_every(&probe->timer, MSEC);
 		await_call(probe);
-		assert_int_equal(twheel_timer_destroy_nowait(&probe->timer, ways[i]), -EINPROGRESS);
+		assert_int_equal(twheel_timer_destroy_nowait(&probe->timer,
+							     told ? release_probe : NULL),
+				 -EINPROGRESS);
 		assert_int_equal(twheel_peek(wheel, id, NULL), 0);
 		pthread_mutex_unlock(&owners_lock);
-		while (ways[i] ? !releases : !!twheel_timer_wheel(&probe->timer))
+		while (told ? !releases : !!twheel_timer_wheel(&probe->timer))
 			sleep_ns(MSEC);
-		if (!ways[i])
+		if (!told)
 			free(probe);
 		assert_int_equal(twheel_peek(wheel, id, NULL), 0);
 		assert_null(twheel_timer_next(wheel, &(uint64_t){ 0 }));

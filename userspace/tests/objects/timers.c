@@ -448,9 +448,10 @@ static void a_raw_id_cannot_replace_an_objects_timer(void **state)
 
 static void nor_can_it_in_a_batch_or_after_an_adoption(void **state)
 {
-	const struct twheel_request requests[] = {
-		{ .id = 1 }, { .id = 70000 }, { .id = 70000, .op = TWHEEL_OP_QUERY }, { .id = 2 }
-	};
+	const struct twheel_request requests[] = { { .id = 1 },
+						   { .id = 70000 },
+						   { .id = 70000, .op = TWHEEL_OP_QUERY },
+						   { .id = 2 } };
 	struct twheel_result results[COUNT_OF(requests)];
 	struct probe heir = { 0 };
 
