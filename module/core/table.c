@@ -42,13 +42,19 @@ void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 		file_unusual(table, index, word, past_tick);
 }
 
+/* Beyond any capacity, if @entry is not a hint. */
+static u64 hinted_index(u64 entry)
+{
+	return (entry ^ TWHEEL_QUEUE_HINT) & ~TWHEEL_QUEUE_IF_IDLE;
+}
+
 /*
  * Act now on a silent move or a cancel, just as when the wheel meets it. A new
  * arming, or a timer that is due where it is, keeps its place in the order.
  */
 static noinline void take_hint(struct tw_table *table, u64 entry)
 {
-	u64 index = entry ^ TWHEEL_QUEUE_HINT;
+	u64 index = hinted_index(entry);
 	u32 priority;
 	u64 word;
 
@@ -61,7 +67,7 @@ static noinline void take_hint(struct tw_table *table, u64 entry)
 		return;
 	priority = array_index_nospec(priority, TW_LANES);
 	if (tw_word_state(word) == TWHEEL_IDLE ||
-	    ((word & TWHEEL_WORD_FILED) &&
+	    (!(entry & TWHEEL_QUEUE_IF_IDLE) && (word & TWHEEL_WORD_FILED) &&
 	     tw_word_time(word) > table->wheel->lanes[priority].cursor * table->scale.tick_us))
 		tw_table_file(table, index, 0);
 }
@@ -138,7 +144,7 @@ u32 tw_table_drain(struct tw_table *table, u64 now_ns)
 /* The caller then runs the pass that this asks for. */
 int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns)
 {
-	if ((entry & ~TWHEEL_QUEUE_HINT) >= table->capacity)
+	if (entry >= table->capacity && hinted_index(entry) >= table->capacity)
 		return -ERANGE;
 	tw_table_drain(table, now_ns);
 	if (entry & TWHEEL_QUEUE_HINT)

@@ -458,7 +458,9 @@ struct twheel_stats {
  * late. After a cancel of an armed or periodic word, or an insert that kept the
  * filed bit, see if the old word is below horizon; any recent load will do. If so,
  * put the index with TWHEEL_QUEUE_HINT in the queue as above, but ignore wake: give
- * that value to TWHEEL_IOC_KICK only if no entry was free. Hints are optional.
+ * that value to TWHEEL_IOC_KICK only if no entry was free. After a cancel, add
+ * TWHEEL_QUEUE_IF_IDLE, so that a late hint leaves a newer timer its place. A move
+ * counts as going on until its hint is given. Hints are optional.
  *
  * Claiming. Just before acting on a record, compare-exchange its word from the
  * token to 0; if the token's state is TWHEEL_PERIODIC, only check that the word
@@ -483,6 +485,7 @@ struct twheel_stats {
 #define TWHEEL_QUEUE_SIZE	    256
 #define TWHEEL_QUEUE_FREE(position) ((1ULL << 63) | (position))
 #define TWHEEL_QUEUE_HINT	    (1ULL << 62)
+#define TWHEEL_QUEUE_IF_IDLE	    (1ULL << 61)
 #define TWHEEL_MAP_WORDS	    4096
 
 #define TWHEEL_WAITING(priority) (1ULL << (priority))
@@ -506,8 +509,8 @@ struct twheel_stats {
  *	tell what should pass the rest of its batch. The kernel writes it, if it
  *	has TWHEEL_FEATURE_WAITING.
  * @reserved1: left alone; keeps @horizon off the kernel's cache line
- * @horizon: a word; see "Hinting". The kernel writes it, or leaves it 0 if it
- *	lacks TWHEEL_FEATURE_HORIZON.
+ * @horizon: a word; see "Hinting". The kernel may raise or lower it at any time,
+ *	or leaves it 0 if it lacks TWHEEL_FEATURE_HORIZON.
  * @reserved3: left alone; keeps @tail off that line too
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone

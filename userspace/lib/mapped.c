@@ -53,9 +53,9 @@ static __always_inline int announce(struct twheel *wheel, u32 index, u64 word, u
 }
 
 /* The change stands, whether or not the engine hears of it. */
-static noinline int hint(struct twheel *wheel, const u64 *shared, int replaced)
+static noinline int hint(struct twheel *wheel, const u64 *shared, u64 flags, int replaced)
 {
-	u64 entry = TWHEEL_QUEUE_HINT | (u64)(shared - wheel->words);
+	u64 entry = TWHEEL_QUEUE_HINT | flags | (u64)(shared - wheel->words);
 	struct twheel_map *map = wheel->engine.map;
 
 	if (!tw_queue_put_at_tail(map, entry) && !tw_queue_put(map, entry))
@@ -68,7 +68,7 @@ static __always_inline int moved(struct twheel *wheel, const u64 *shared, u64 ol
 {
 	int replaced = (int)(old & TW_WORD_WAITING);
 
-	return tw_mapped_watched(wheel->words, old) ? hint(wheel, shared, replaced) : replaced;
+	return tw_mapped_watched(wheel->words, old) ? hint(wheel, shared, 0, replaced) : replaced;
 }
 
 /* One attempt to put @word in place of @old. Return: false if that had changed. */
@@ -137,7 +137,7 @@ noinline int tw_mapped_store_watched_alone(struct twheel *wheel, u64 *shared, u6
 	u64 old = READ_ONCE(*shared);
 
 	if (tw_word_move_alone(shared, old, word, wheel->alone_mask))
-		return hint(wheel, shared, (int)(old & TW_WORD_WAITING));
+		return hint(wheel, shared, 0, (int)(old & TW_WORD_WAITING));
 	return tw_mapped_store_anew_alone(wheel, shared, word);
 }
 
@@ -149,7 +149,9 @@ noinline int tw_mapped_clear_watched(struct twheel *wheel, u64 *shared, u64 id)
 		if (!tw_word_holds(old, id))
 			return 0;
 		if (tw_word_cancel(shared, old, wheel->kept, wheel->alone))
-			return old & TW_WORD_WAITING ? hint(wheel, shared, 1) : 1;
+			return old & TW_WORD_WAITING ?
+				       hint(wheel, shared, TWHEEL_QUEUE_IF_IDLE, 1) :
+				       1;
 	}
 }
 

@@ -75,6 +75,18 @@ static void a_hint_does_not_give_a_new_insert_an_older_place(void **state)
 	assert_int_equal(next_record().id, 0);
 }
 
+/* As from a thread that was held up between its cancel and its hint. */
+static void a_late_hint_of_a_cancel_leaves_a_new_insert_its_place(void **state)
+{
+	uint64_t deadline = tick_after(10 * SEC);
+
+	insert(1, deadline);
+	insert(2, deadline);
+	assert_int_equal(twheel_ioctl_kick(wheel, TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE | 1), 0);
+	assert_int_equal(next_record().id, 1);
+	assert_int_equal(next_record().id, 2);
+}
+
 static void a_hint_leaves_a_due_timer_its_place(void **state)
 {
 	uint64_t deadline = tick_after(10 * TICK);
@@ -98,6 +110,7 @@ static void a_hint_for_no_timer_does_nothing_and_one_for_no_index_is_refused(voi
 	assert_int_equal(twheel_ioctl_kick(wheel, TWHEEL_QUEUE_HINT | 1), 0);
 	assert_int_equal(twheel_ioctl_kick(wheel, TWHEEL_QUEUE_HINT | info.capacity), -ERANGE);
 	assert_int_equal(twheel_ioctl_kick(wheel, TWHEEL_QUEUE_HINT | 1ULL << 32), -ERANGE);
+	assert_int_equal(twheel_ioctl_kick(wheel, TWHEEL_QUEUE_IF_IDLE | 1), -ERANGE);
 	assert_int_equal(stats().armed, 1);
 	assert_nothing_due();
 }
@@ -106,6 +119,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_distant_crowd_is_changed_without_a_call),
 	cmocka_unit_test(those_who_change_a_near_crowd_pay_as_they_go),
 	cmocka_unit_test(a_hint_does_not_give_a_new_insert_an_older_place),
+	cmocka_unit_test(a_late_hint_of_a_cancel_leaves_a_new_insert_its_place),
 	cmocka_unit_test(a_hint_leaves_a_due_timer_its_place),
 	cmocka_unit_test(a_hint_for_no_timer_does_nothing_and_one_for_no_index_is_refused),
 };

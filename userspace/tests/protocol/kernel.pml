@@ -132,10 +132,14 @@ inline file(index, past_tick)
 /* take_hint() */
 inline take_hint(index)
 {
+	if_idle = (index & IF_IDLE) != 0;
+	index = index & ~IF_IDLE;
 	load_word(index, word);
 	if
 	:: slot[index] != NEVER &&
-	   (STATE(word) == IDLE || (word & FILED) && TIME(word) > cursor[PRIORITY(word)]) ->
+	   (STATE(word) == IDLE ||
+	    !if_idle && (word & FILED) && TIME(word) > cursor[PRIORITY(word)]) ->
+		if_idle = false;
 #ifdef MUTANT_HINT_DROPS_BY_FIRST_LOOK
 		if
 		:: STATE(word) == IDLE -> remove(index)
@@ -145,7 +149,7 @@ inline take_hint(index)
 		word = 0;
 		file(index, 0)
 #endif
-	:: else
+	:: else -> if_idle = false
 	fi
 }
 
@@ -166,7 +170,7 @@ inline drain()
 		if
 		:: entry < capacity -> file(entry, past)
 #ifdef HINTS
-		:: entry >= HINT(0) && entry < HINT(capacity) ->
+		:: entry >= HINT(0) && (entry & ~IF_IDLE) < HINT(capacity) ->
 			entry = entry - HINT(0);
 			take_hint(entry)
 #endif
@@ -533,6 +537,9 @@ proctype kernel()
 	mtype job;
 	byte caller, subject, argument;
 	byte word, entry, drained, past, spent;
+#ifdef HINTS
+	bool if_idle;
+#endif
 	byte lane, state, outcome, front, first, first_word;
 	bool answer, signal, put_off, may_forget;
 

@@ -87,17 +87,17 @@ inline put(value)
 }
 
 /* hint(), after a silent move or a cancel, which stands without it. */
-inline hint()
+inline hint(kind)
 {
 #ifdef HINTS
 	finish_arming(timer);
 	old = 0;
 	new_word = 0;
 	if
-	:: put(HINT(timer));
+	:: put(HINT(timer | kind));
 		if
 		:: won -> won = false
-		:: else -> ioctl(KICK_HINT, timer, 0)
+		:: else -> ioctl(KICK_HINT, timer | kind, 0)
 		fi
 	:: true
 	fi
@@ -154,7 +154,7 @@ inline move()
 	moved[timer] = true;
 #endif
 	words[timer] = new_word | FILED;
-	hint()
+	hint(0)
 }
 
 inline arm()
@@ -232,7 +232,7 @@ inline mapped_cancel()
 		before_store();
 		end_arming(timer, true);
 		words[timer] = (KEEPS_PLACE(old) -> old & ~3 : 0);
-		hint()
+		hint(IF_IDLE)
 	fi
 }
 

@@ -118,6 +118,7 @@
 #define UNFILED(word)	     (((word) & 7) == ARMED)
 #define STOPPED(word)	     (((word) & 7) == FILED)
 #define HINT(index)	     (64 | (index))
+#define IF_IDLE		     32
 #define FREE(position)	     (128 | (position))
 
 #define MAX(a, b) ((a) > (b) -> (a) : (b))
