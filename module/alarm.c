@@ -168,15 +168,18 @@ static void run_deferred_passes(struct work_struct *work)
 static void defer_interrupt(struct tw_instance *instance, u64 now_ns)
 {
 	unsigned long flags;
+	bool signalled;
 
 	/* Stay over budget for the rest of this interrupt. */
 	this_cpu_write(rested_at_ns, max(this_cpu_read(rested_at_ns), now_ns + 2 * MAX_OWED_NS));
 	spin_lock_irqsave(&instance->lock, flags);
 	note_interrupt(instance);
 	defer_pass(instance);
+	signalled = tw_table_ready(&instance->table);
 	spin_unlock_irqrestore(&instance->lock, flags);
 	/* With no event named, each kind of waiter polls before it tells userspace. */
-	wake_up_interruptible(&instance->readers);
+	if (!signalled)
+		wake_up_interruptible(&instance->readers);
 }
 
 static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
