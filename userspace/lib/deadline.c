@@ -15,8 +15,10 @@
 
 struct tw_deadline {
 	struct tw_deadline *next_of_all, *next;
-	/* By a handle, and by a wait. */
-	bool owned, busy;
+	/* By a handle. */
+	bool owned;
+	/* The thread that is waiting with it, or 0. */
+	uintptr_t user;
 	int fd;
 	/* What it is set to, or 0 if that is not known. */
 	u64 set_ns;
@@ -38,7 +40,7 @@ static void leave_to_parent(void)
 {
 	for (struct tw_deadline *deadline = all; deadline; deadline = deadline->next_of_all) {
 		drop_descriptor(deadline);
-		deadline->busy = false;
+		deadline->user = 0;
 	}
 }
 
@@ -56,8 +58,8 @@ static void push(struct tw_deadline **list, struct tw_deadline *deadline, struct
 	} while (!__sync_bool_compare_and_swap(list, *link, deadline));
 }
 
-/* Return: one that is owned and busy, or NULL. */
-static struct tw_deadline *find_or_make(void)
+/* Return: one that is owned, and in use by @self; or NULL. */
+static struct tw_deadline *find_or_make(uintptr_t self)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct tw_deadline *deadline;
@@ -76,20 +78,29 @@ static struct tw_deadline *find_or_make(void)
 		*deadline = (struct tw_deadline){ .owned = true, .fd = -1 };
 		push(&all, deadline, &deadline->next_of_all);
 	}
-	deadline->busy = true;
+	deadline->user = self;
 	return deadline;
+}
+
+/* A wait that was jumped out of, or cancelled, leaves it to the next with that thread's id. */
+static bool use(struct tw_deadline *deadline, uintptr_t self)
+{
+	uintptr_t user = __sync_val_compare_and_swap(&deadline->user, 0, self);
+
+	return !user || user == self;
 }
 
 static struct tw_deadline *take(struct tw_deadline **list)
 {
 	/* Pairs with push(). */
 	struct tw_deadline *deadline = smp_load_acquire(list);
+	const uintptr_t self = (uintptr_t)pthread_self();
 
-	while (deadline && __atomic_test_and_set(&deadline->busy, __ATOMIC_ACQUIRE))
+	while (deadline && !use(deadline, self))
 		deadline = deadline->next;
 	if (deadline)
 		return deadline;
-	deadline = find_or_make();
+	deadline = find_or_make(self);
 	if (deadline)
 		push(list, deadline, &deadline->next);
 	return deadline;
@@ -139,8 +150,8 @@ int tw_deadline_poll(struct tw_deadline **list, const struct tw_engine *engine, 
 	if (deadline) {
 		if (waiters[1].revents)
 			deadline->set_ns = 0;
-		/* Pairs with take(). */
-		__atomic_clear(&deadline->busy, __ATOMIC_RELEASE);
+		/* Pairs with use(). */
+		smp_store_release(&deadline->user, 0);
 	}
 	return ret < 0 ? -errno : !!waiters[0].revents;
 }

@@ -148,12 +148,57 @@ static void a_wait_can_do_without_its_descriptor_and_a_close_frees_it(void **sta
 	assert_int_equal(lowest_free_descriptor(), fd);
 }
 
+static sigjmp_buf way_out;
+
+static void jump_out(int signal)
+{
+	siglongjmp(way_out, 1);
+}
+
+static void be_jumped_out_of_a_wait(void)
+{
+	if (sigsetjmp(way_out, 1))
+		return;
+	ualarm(10000, 0);
+	twheel_wait(wheel, now() + HOUR, NULL, NULL);
+	fail();
+}
+
+static void be_cancelled_in_a_wait(void)
+{
+	uint64_t deadline_ns = now() + HOUR;
+	pthread_t thread = start_thread(wait_in_a_thread, &deadline_ns);
+
+	sleep_ns(10 * MSEC);
+	pthread_cancel(thread);
+	assert_ptr_equal(join_thread(thread), PTHREAD_CANCELED);
+}
+
+static void leave_waits_unfinished(void)
+{
+	int fd = lowest_free_descriptor();
+
+	signal(SIGALRM, jump_out);
+	for (int i = 0; i < 10; i++) {
+		be_jumped_out_of_a_wait();
+		be_cancelled_in_a_wait();
+	}
+	assert_wait_ends(now() + MSEC, TICK);
+	assert_in_range(lowest_free_descriptor(), fd, fd + 2);
+}
+
+static void waits_that_never_return_do_not_use_descriptors_up(void **state)
+{
+	assert_int_equal(child_status(start_child(leave_waits_unfinished)), 0);
+}
+
 static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_stop_does_not_put_a_deadline_off),
 	cmocka_unit_test(a_long_wait_is_as_exact_as_a_short_one),
 	cmocka_unit_test(a_wait_owes_nothing_to_the_deadline_of_the_last),
 	cmocka_unit_test(threads_and_children_each_have_their_own_deadline),
 	cmocka_unit_test(a_wait_can_do_without_its_descriptor_and_a_close_frees_it),
+	cmocka_unit_test(waits_that_never_return_do_not_use_descriptors_up),
 };
 
 const struct group waits_group = { "waits", tests, COUNT_OF(tests), .both_doors = false };
