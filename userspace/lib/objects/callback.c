@@ -119,6 +119,16 @@ static noinline void finish_destroying(struct twheel *wheel, struct tw_call *cal
 		tw_ids_lock(ids);
 }
 
+/* The same after the callback has closed the wheel, which took the timer's id with it. */
+static noinline void release_after_close(struct tw_call *call, void *context)
+{
+	if (!call->release || !call->timer)
+		return;
+	/* Pairs with twheel_timer_wheel(). */
+	smp_store_release(&call->timer->wheel, NULL);
+	call->release(context, (struct twheel_timer *)call->timer);
+}
+
 /* For a record that has been claimed. If the callback closes the wheel, the lock is gone. */
 static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
 				      struct tw_call *call, const struct twheel_expiry *record,
@@ -137,6 +147,8 @@ static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
 			release_waiters(wheel, call);
 		if (unlikely(call->release))
 			finish_destroying(wheel, call, context);
+	} else if (!alone) {
+		release_after_close(call, context);
 	}
 }
 

@@ -117,6 +117,36 @@ static void a_close_ends_the_inner_dispatch_and_the_outer(void **state)
 	assert_int_equal(total, 3);
 }
 
+static void count_release(void *releases, struct twheel_timer *timer)
+{
+	*(int *)releases += !twheel_timer_wheel(timer);
+}
+
+static void *destroy_without_waiting(void *timer)
+{
+	return twheel_timer_destroy_nowait(timer, count_release) == -EINPROGRESS ? timer : NULL;
+}
+
+static void be_destroyed_and_close(void *context, struct twheel_timer *timer,
+				   const struct twheel_expiry *expiry)
+{
+	assert_non_null(join_thread(start_thread(destroy_without_waiting, timer)));
+	twheel_close(twheel_timer_wheel(timer));
+}
+
+static void a_callback_that_closes_the_wheel_still_has_its_timer_released(void **state)
+{
+	struct twheel_timer timer;
+	struct twheel *shared;
+	int releases = 0;
+
+	assert_int_equal(twheel_open(&shared, &(struct twheel_options){ .engine = engine }), 0);
+	assert_int_equal(twheel_timer_init(shared, &timer, be_destroyed_and_close), 0);
+	twheel_timer_start(&timer, 0);
+	assert_int_equal(twheel_wait(shared, TWHEEL_NEVER, NULL, &releases), 1);
+	assert_int_equal(releases, 1);
+}
+
 static jmp_buf way_out;
 
 static void jump_at_the_third(void *context, const struct twheel_expiry *expiry)
@@ -146,6 +176,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_handler_that_waits_gets_the_rest_of_its_batch),
 	cmocka_unit_test(what_an_inner_dispatch_holds_back_is_left_to_the_outer),
 	cmocka_unit_test(a_close_ends_the_inner_dispatch_and_the_outer),
+	cmocka_unit_test(a_callback_that_closes_the_wheel_still_has_its_timer_released),
 	cmocka_unit_test(a_jump_out_of_a_handler_loses_no_timer),
 };
 
