@@ -168,19 +168,31 @@ int tw_held_read(struct tw_held *held, struct tw_engine *engine, struct twheel_e
 	return ret;
 }
 
-bool tw_held_take(struct tw_held *held, u32 priorities, struct twheel_expiry *record)
+bool tw_held_take(struct tw_held *held, u32 priority, struct twheel_expiry *record)
 {
-	bool found = false;
+	struct tw_held_class *class = &held->classes[priority];
+	bool found;
 
 	pthread_mutex_lock(&held->lock);
-	for (u32 rank = 0; rank < TW_LANES && !found; rank++) {
-		struct tw_held_class *class = &held->classes[by_urgency[rank]];
-
-		found = (priorities & BIT(by_urgency[rank])) && class->count;
-		if (found)
-			*record = pop(class);
-	}
+	found = class->count;
+	if (found)
+		*record = pop(class);
 	note_first(held);
 	pthread_mutex_unlock(&held->lock);
 	return found;
+}
+
+void tw_held_exchange(struct tw_held *held, struct twheel_expiry *record)
+{
+	struct tw_held_class *class = &held->classes[tw_word_priority(record->token)];
+
+	pthread_mutex_lock(&held->lock);
+	if (first_is_ripe(class, record->deadline_ns)) {
+		const struct twheel_expiry first = pop(class);
+
+		push(held, record);
+		*record = first;
+		note_first(held);
+	}
+	pthread_mutex_unlock(&held->lock);
 }

@@ -28,8 +28,10 @@ void tw_held_init(struct tw_held *held);
 void tw_held_destroy(struct tw_held *held);
 int tw_held_read(struct tw_held *held, struct tw_engine *engine, struct twheel_expiry *records,
 		 u32 count, u64 until_ns);
-/* The first record of the highest priority that has one and a bit in @priorities. */
-bool tw_held_take(struct tw_held *held, u32 priorities, struct twheel_expiry *record);
+/* The first record of @priority, whatever its deadline. */
+bool tw_held_take(struct tw_held *held, u32 priority, struct twheel_expiry *record);
+/* If a record should go before @record, which is fresh from the engine, swap the two. */
+void tw_held_exchange(struct tw_held *held, struct twheel_expiry *record);
 
 /* With no other thread about. */
 static inline void tw_held_forget(struct tw_held *held)

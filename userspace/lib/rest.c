@@ -11,8 +11,11 @@
 
 /* Each record that goes to the front outranks the last. */
 #define ROOM_IN_FRONT 2
-/* When it is used up nothing more is added, so that a batch has an end. */
-#define ROOM_BEHIND 32
+/*
+ * For the fair turns that the engine gives while others pass. When it is used up no
+ * more pass, so that a batch has an end. It lasts while up to 48 pass each of 128.
+ */
+#define ROOM_BEHIND 384
 
 static uintptr_t self(void)
 {
@@ -165,10 +168,20 @@ u32 tw_rest_outranked_by(const struct tw_rest *rest)
 
 bool tw_rest_add(struct tw_rest *rest, const struct twheel_expiry *record)
 {
-	bool outranks = tw_rest_outranked_by(rest) & BIT(tw_word_priority(record->token));
+	const u32 priority = tw_word_priority(record->token);
+	struct twheel_expiry *place = &rest->records[rest->end];
 
-	rest->records[outranks ? --rest->first : rest->end++] = *record;
-	return outranks;
+	if (tw_rest_outranked_by(rest) & BIT(priority)) {
+		rest->records[--rest->first] = *record;
+		return true;
+	}
+	/* Behind the low ones it would keep each later normal one there too. Not all are low. */
+	if (priority == TWHEEL_PRIORITY_NORMAL)
+		for (; tw_word_priority(place[-1].token) == TWHEEL_PRIORITY_LOW; place--)
+			*place = place[-1];
+	*place = *record;
+	rest->end++;
+	return false;
 }
 
 u64 tw_rest_search_first(const struct tw_rests *rests)

@@ -44,7 +44,7 @@ void tw_rest_leave(struct tw_rest *rest);
 
 /* A bit for each priority that is higher than all in @rest. */
 u32 tw_rest_outranked_by(const struct tw_rest *rest);
-/* Given room, at the front if it outranks them all, which is returned, or else at the back. */
+/* Given room. Return: true if it outranks them all, and so is at the front. */
 bool tw_rest_add(struct tw_rest *rest, const struct twheel_expiry *record);
 
 u64 tw_rest_search_first(const struct tw_rests *rests);

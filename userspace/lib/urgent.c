@@ -32,14 +32,27 @@ static void run_pass(struct tw_engine *engine)
 }
 
 /* One record, as the next may be of any priority. So may this one, in its fair turn. */
-static bool read_higher(struct twheel *wheel, u32 higher, struct twheel_expiry *record)
+static bool read_for(struct twheel *wheel, u32 priority, struct twheel_expiry *record)
 {
 	struct tw_engine *engine = &wheel->engine;
+	struct tw_held *held = &wheel->held;
 
-	if (tw_held_any(&wheel->held) && tw_held_take(&wheel->held, higher, record))
+	if (tw_held_any(held) && tw_held_take(held, priority, record))
 		return true;
-	return (tw_wake_waiting(engine->map) & higher) &&
-	       engine->calls->read(engine, record, 1) == 1;
+	if (!(tw_wake_waiting(engine->map) & TWHEEL_WAITING(priority)) ||
+	    engine->calls->read(engine, record, 1) != 1)
+		return false;
+	if (tw_held_any(held))
+		tw_held_exchange(held, record);
+	return true;
+}
+
+/* Whatever @higher has, it has the highest. */
+static bool read_higher(struct twheel *wheel, u32 higher, struct twheel_expiry *record)
+{
+	return read_for(wheel, TWHEEL_PRIORITY_HIGH, record) ||
+	       ((higher & BIT(TWHEEL_PRIORITY_NORMAL)) &&
+		read_for(wheel, TWHEEL_PRIORITY_NORMAL, record));
 }
 
 static bool fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_lookout *lookout)

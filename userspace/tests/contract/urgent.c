@@ -3,7 +3,7 @@
 #include "fixture.h"
 
 #define SLOW	(2 * MSEC)
-#define BACKLOG 500
+#define BACKLOG 600
 #define URGENT	BACKLOG
 
 enum way {
@@ -115,6 +115,48 @@ static void a_high_period_keeps_time_through_a_whole_backlog(void **state)
 	}
 }
 
+static void start_high_periods(void)
+{
+	for (uint64_t id = URGENT; id < URGENT + 40; id++)
+		ARM(.id = id, .time_ns = now() + SLOW, .period_ns = SLOW,
+		    .priority = TWHEEL_PRIORITY_HIGH);
+}
+
+/* Each fair turn that the engine gives the low ones makes the batch longer. */
+static void so_do_dozens_of_high_timers_for_each_slow_handler(void **state)
+{
+	for (enum way way = 0; way < WAYS; way++) {
+		start_backlog(TWHEEL_PRIORITY_LOW);
+		start_high_periods();
+		work_through(way, BACKLOG);
+	}
+}
+
+static void dawdle(void *context, const struct twheel_expiry *expiry)
+{
+	if (expiry->id >= URGENT)
+		handle(NULL, expiry);
+	else
+		wait_until(now() + SLOW);
+}
+
+static void a_normal_timer_that_has_its_fair_turn_stays_ahead_of_low_ones(void **state)
+{
+	const uint64_t highs = 3 * TWHEEL_FAIR_SHARE / 2;
+	uint64_t start;
+
+	start_backlog(TWHEEL_PRIORITY_LOW);
+	for (uint64_t id = 0; id < 4; id++)
+		ARM(.id = id);
+	start = now();
+	insert_many(URGENT + 2, highs, start + SLOW, TWHEEL_PRIORITY_HIGH);
+	insert(URGENT, start + SLOW);
+	insert(URGENT + 1, start + 20 * MSEC);
+	twheel_dispatch(wheel, dawdle, NULL);
+	assert_int_equal(urgent_calls, highs + 2);
+	assert_in_range(worst_ns, 0, 4 * SLOW);
+}
+
 static void flood(void *calls_in_a_row, const struct twheel_expiry *expiry)
 {
 	if (expiry->id < URGENT) {
@@ -134,7 +176,7 @@ static void a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going(vo
 	start_backlog(TWHEEL_PRIORITY_LOW);
 	ARM(.id = URGENT, .time_ns = now() + 10 * MSEC, .priority = TWHEEL_PRIORITY_HIGH);
 	twheel_dispatch(wheel, flood, &calls_in_a_row);
-	assert_in_range(next_slow, 128, 200);
+	assert_in_range(next_slow, 128, BACKLOG - 50);
 	assert_true(urgent_calls > TWHEEL_FAIR_SHARE);
 }
 
@@ -176,6 +218,39 @@ static void a_high_timer_passes_those_that_were_held_back(void **state)
 	}
 }
 
+static void and_held_ones_that_are_passing_a_batch_themselves(void **state)
+{
+	uint64_t start;
+
+	reopen((struct twheel_options){ 0 });
+	wait_until(SEC);
+	start = tick_after(0) - TICK;
+	urgent_calls = 0;
+	worst_ns = 0;
+	insert_many(0, 50, start - USEC, TWHEEL_PRIORITY_LOW);
+	insert_many(50, 50, start, TWHEEL_PRIORITY_NORMAL);
+	ARM(.id = URGENT, .time_ns = now() + 20 * MSEC, .priority = TWHEEL_PRIORITY_HIGH);
+	twheel_dispatch_until(wheel, start - USEC, dawdle, NULL);
+	while (twheel_dispatch_until(wheel, now(), dawdle, NULL))
+		;
+	assert_int_equal(urgent_calls, 1);
+	assert_in_range(worst_ns, 0, SLOW + 2 * TICK);
+}
+
+static void a_low_timer_in_its_fair_turn_stays_behind_held_ones(void **state)
+{
+	start_backlog(TWHEEL_PRIORITY_LOW);
+	twheel_cancel_all(wheel);
+	wait_until(SEC);
+	for (uint64_t id = 0; id < BACKLOG; id++) {
+		if (id == BACKLOG / 2)
+			hold_all_back();
+		ARM(.id = id, .time_ns = USEC, .priority = TWHEEL_PRIORITY_LOW);
+	}
+	start_high_periods();
+	work_through(DISPATCH, BACKLOG);
+}
+
 static void held_timers_have_their_fair_share(void **state)
 {
 	struct twheel_expiry records[2 * (TWHEEL_FAIR_SHARE + 1)];
@@ -192,9 +267,13 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_higher_timer_waits_only_for_the_handler_that_is_running),
 	cmocka_unit_test(so_does_a_wheels_first_high_timer_armed_by_a_handler),
 	cmocka_unit_test(a_high_period_keeps_time_through_a_whole_backlog),
+	cmocka_unit_test(so_do_dozens_of_high_timers_for_each_slow_handler),
+	cmocka_unit_test(a_normal_timer_that_has_its_fair_turn_stays_ahead_of_low_ones),
 	cmocka_unit_test(a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going),
 	cmocka_unit_test(a_clock_that_stands_still_holds_a_high_timer_back_and_no_other),
 	cmocka_unit_test(a_high_timer_passes_those_that_were_held_back),
+	cmocka_unit_test(and_held_ones_that_are_passing_a_batch_themselves),
+	cmocka_unit_test(a_low_timer_in_its_fair_turn_stays_behind_held_ones),
 	cmocka_unit_test(held_timers_have_their_fair_share),
 };
 
