@@ -207,7 +207,10 @@ static int dispatch_new(struct twheel *wheel, u64 until_ns, twheel_handler *hand
 	return ret;
 }
 
-/* The engine is read as well, as this may be the answer to its only signal. */
+/*
+ * The engine is read as well, as this may be the answer to its only signal. But a loop
+ * with a cached clock asks what is due, and its clock is too old by then for a new batch.
+ */
 static noinline int dispatch_rest_first(struct twheel *wheel, u64 until_ns, twheel_handler *handler,
 					void *context)
 {
@@ -219,8 +222,8 @@ static noinline int dispatch_rest_first(struct twheel *wheel, u64 until_ns, twhe
 		delivered = deliver_rest(wheel, until_ns, handler ? handler : ignore, context,
 					 (struct tw_lookout){ 0 });
 	} while (!delivered && tw_rest_any(&wheel->rests, until_ns));
-	if (!delivered ||
-	    (wheel->generation == generation && !tw_rest_any(&wheel->rests, until_ns)))
+	if (!delivered || (until_ns == TWHEEL_NEVER && wheel->generation == generation &&
+			   !tw_rest_any(&wheel->rests, until_ns)))
 		ret = dispatch_new(wheel, until_ns, handler, context);
 	tw_handle_put(wheel);
 	return ret < 0 && delivered ? delivered : delivered + ret;

@@ -56,7 +56,7 @@ static void start_backlog(uint8_t priority)
 	from_handler = (struct twheel_request){ 0 };
 }
 
-static void work_through(enum way way, uint64_t slow_calls)
+static void call_slow_ones(enum way way, uint64_t slow_calls)
 {
 	struct twheel_expiry records[200];
 
@@ -70,6 +70,11 @@ static void work_through(enum way way, uint64_t slow_calls)
 				       twheel_read(wheel, records, COUNT_OF(records)), handle,
 				       NULL);
 	}
+}
+
+static void work_through(enum way way, uint64_t slow_calls)
+{
+	call_slow_ones(way, slow_calls);
 	assert_in_range(worst_ns, 0, SLOW + 2 * TICK);
 }
 
@@ -128,7 +133,9 @@ static void so_do_dozens_of_high_timers_for_each_slow_handler(void **state)
 	for (enum way way = 0; way < WAYS; way++) {
 		start_backlog(TWHEEL_PRIORITY_LOW);
 		start_high_periods();
-		work_through(way, BACKLOG);
+		call_slow_ones(way, BACKLOG);
+		/* One such turn may come among the high timers that start a batch. */
+		assert_in_range(worst_ns, 0, 2 * SLOW + 2 * TICK);
 	}
 }
 
@@ -196,6 +203,23 @@ static void a_clock_that_stands_still_holds_a_high_timer_back_and_no_other(void 
 	assert_int_equal(twheel_dispatch_until(wheel, deadline, handle, NULL), 1);
 }
 
+/* Around the end of the first batch: too few for a fair turn to be owed. */
+static void arm_high_in_each(void *context, const struct twheel_expiry *expiry)
+{
+	if (expiry->id >= 110 && expiry->id < URGENT) {
+		assert_int_equal(urgent_calls, expiry->id - 110);
+		ARM(.id = URGENT, .time_ns = now() + USEC, .priority = TWHEEL_PRIORITY_HIGH);
+	}
+	handle(NULL, expiry);
+}
+
+static void a_cached_clock_is_read_again_between_two_batches(void **state)
+{
+	start_backlog(TWHEEL_PRIORITY_LOW);
+	while (next_slow < 150)
+		assert_true(twheel_dispatch_until(wheel, now(), arm_high_in_each, NULL) > 0);
+}
+
 static void hold_all_back(void)
 {
 	assert_int_equal(twheel_dispatch_until(wheel, 0, NULL, NULL), 0);
@@ -248,7 +272,7 @@ static void a_low_timer_in_its_fair_turn_stays_behind_held_ones(void **state)
 		ARM(.id = id, .time_ns = USEC, .priority = TWHEEL_PRIORITY_LOW);
 	}
 	start_high_periods();
-	work_through(DISPATCH, BACKLOG);
+	call_slow_ones(DISPATCH, BACKLOG);
 }
 
 static void held_timers_have_their_fair_share(void **state)
@@ -271,6 +295,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_normal_timer_that_has_its_fair_turn_stays_ahead_of_low_ones),
 	cmocka_unit_test(a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going),
 	cmocka_unit_test(a_clock_that_stands_still_holds_a_high_timer_back_and_no_other),
+	cmocka_unit_test(a_cached_clock_is_read_again_between_two_batches),
 	cmocka_unit_test(a_high_timer_passes_those_that_were_held_back),
 	cmocka_unit_test(and_held_ones_that_are_passing_a_batch_themselves),
 	cmocka_unit_test(a_low_timer_in_its_fair_turn_stays_behind_held_ones),
