@@ -128,7 +128,7 @@ static void start_high_periods(void)
 }
 
 /* Each fair turn that the engine gives the low ones makes the batch longer. */
-static void so_do_dozens_of_high_timers_for_each_slow_handler(void **state)
+static void so_do_dozens_of_high_timers_per_slow_handler(void **state)
 {
 	for (enum way way = 0; way < WAYS; way++) {
 		start_backlog(TWHEEL_PRIORITY_LOW);
@@ -291,7 +291,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_higher_timer_waits_only_for_the_handler_that_is_running),
 	cmocka_unit_test(so_does_a_wheels_first_high_timer_armed_by_a_handler),
 	cmocka_unit_test(a_high_period_keeps_time_through_a_whole_backlog),
-	cmocka_unit_test(so_do_dozens_of_high_timers_for_each_slow_handler),
+	cmocka_unit_test(so_do_dozens_of_high_timers_per_slow_handler),
 	cmocka_unit_test(a_normal_timer_that_has_its_fair_turn_stays_ahead_of_low_ones),
 	cmocka_unit_test(a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going),
 	cmocka_unit_test(a_clock_that_stands_still_holds_a_high_timer_back_and_no_other),
