@@ -3,6 +3,13 @@
 subdir-ccflags-y := -I$(src)/uapi -I$(src)/module
 ccflags-y := -DTW_TRACEPOINTS
 
+# $(call tw_probe,HEADER,TEXT,NAME) defines TW_HAVE_NAME, for module/compat.h, if the
+# header has the text. A version number would not do, as distributions backport.
+tw_probe = $(shell grep -qsw '$(2)' $(srctree)/include/$(1) && echo -DTW_HAVE_$(3))
+tw_features := $(call tw_probe,linux/mm.h,void vm_flags_set,VM_FLAGS_SET)
+tw_features += $(call tw_probe,linux/hrtimer.h,void hrtimer_setup,HRTIMER_SETUP)
+ccflags-y += $(tw_features)
+
 # The core, which libtwheel compiles too.
 twheel-y := $(addprefix module/core/,wheel.o ahead.o setup.o table.o request.o delivery.o sweep.o)
 twheel-y += $(addprefix module/,headroom.o quota.o area.o memory.o alarm.o instance.o)

@@ -41,7 +41,7 @@ int tw_mmap(struct file *file, struct vm_area_struct *vma)
 	ret = tw_memory_reserve(instance, 0);
 	if (ret)
 		return ret;
-	vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, 0);
+	tw_vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &map_operations;
 	return 0;
 }
