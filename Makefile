@@ -15,7 +15,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # Built by plain make.
 PROGRAMS :=
 # "make module-NAME" builds the module for one of these of scripts/kernel.
-KERNELS := 6.1 6.12 rt debug arm64
+KERNELS := 6.1 6.12 rt debug newest arm64
 
 # A variant is this Makefile again, with other settings, in $(BUILD)/NAME.
 # A suite that needs asan/tests/wheel has make test build tests/wheel in that way.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The module and the library's device engine, in each kernel.
-# variants: debug rt 6.1 6.12
+# variants: debug rt 6.1 6.12 newest
 # tier(6.12): quick
 # length: long
 # packages: contract

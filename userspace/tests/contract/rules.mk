@@ -19,3 +19,10 @@ I386_LIBS := $(I386_LIBS)/usr/lib/i386-linux-gnu
 $(BUILD)/tests/contract: private override LDFLAGS := -L$(I386_LIBS) \
 	-Wl,--dynamic-linker,$(I386_LIBC)/ld-linux.so.2,-rpath,$(I386_LIBC):$(I386_LIBS)
 endif
+
+# Likewise for arm64, where scripts/vm brings the libc.
+ifeq ($(VARIANT),arm64)
+ARM64_LIBS := $(shell scripts/guest/unpack arm64-test $$(sed 's/\#.*//' scripts/packages/arm64-unpacked))
+ARM64_LIBS := $(ARM64_LIBS)/usr/lib/aarch64-linux-gnu
+$(BUILD)/tests/%: private override LDFLAGS += -L$(ARM64_LIBS) -Wl,-rpath,$(ARM64_LIBS)
+endif

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The guest runner itself: every other result rests on it reporting failures.
 # length: long
+# packages: cross vm-arm64
 # needs: module-6.12
 # shellcheck disable=SC2016,SC2317
 
@@ -27,7 +28,7 @@ fails() {
 
 streams_and_status() {
 	head -c 65536 /dev/urandom >"$tmp/bytes"
-	exits 42 --no-module --with "$tmp/bytes" \
+	exits 42 "$@" --no-module --with "$tmp/bytes" \
 		sh -c 'cat "$0"; printf "a\nb" >&2; exit 42' "$tmp/bytes" &&
 		cmp "$tmp/bytes" "$tmp/out" && cmp <(printf 'a\nb') "$tmp/err"
 }
@@ -94,4 +95,11 @@ check 'an unknown option is refused' fails 125 'unknown option' --colour true
 check 'a bad number is refused' fails 125 'positive number' --cpus many true
 check 'an unknown kernel is refused' fails 125 '--kernel is' --kernel 2.6 true
 check 'a counted guest with two CPUs is refused' fails 125 'one CPU' --counted --cpus 2 true
+check 'an unknown architecture is refused' fails 125 '--arch is' --arch vax true
+check 'arm64 refuses another kernel' fails 125 'only --kernel 6.12' --arch arm64 --kernel rt true
+check 'arm64 refuses an x86 program' fails 125 'not built for arm64' --arch arm64 /bin/true
+check '--no-lse is refused on amd64' fails 125 'needs --arch arm64' --no-lse true
+check 'on arm64 too, streams and status arrive intact' streams_and_status --arch arm64
+check 'on arm64 too, a kernel warning fails' fails 123 'WARNING: planted' \
+	--arch arm64 --no-module sh -c 'echo "<4>WARNING: planted" >/dev/kmsg'
 plan
