@@ -4,6 +4,7 @@
  * that the report can be written, so that EFAULT too means nothing was changed.
  */
 #include <linux/pagemap.h>
+#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
 #include "file.h"
@@ -14,6 +15,16 @@ struct batch_buffer {
 	struct twheel_request requests[TW_REQUESTS_PER_STEP];
 	struct twheel_result results[TW_REQUESTS_PER_STEP];
 };
+
+/*
+ * After an exchange has given up. As with a futex, the call goes on only by way
+ * of a place where it holds no lock, and can be preempted or killed.
+ */
+static int yield_before_retry(void)
+{
+	cond_resched();
+	return fatal_signal_pending(current) ? -EINTR : 0;
+}
 
 static int reserve_for(struct tw_instance *instance, const struct twheel_request *request)
 {
@@ -38,6 +49,8 @@ static void apply(struct tw_instance *instance, const struct twheel_request *req
 		if (likely(done == count))
 			return;
 		ret = reserve_for(instance, &requests[done]);
+		if (TW_EXCHANGE_GIVES_UP && !ret)
+			ret = yield_before_retry();
 		if (ret)
 			results[done++] = (struct twheel_result){ .error = ret };
 	}
@@ -149,10 +162,16 @@ static int ioctl_claim(struct tw_instance *instance, const struct twheel_expiry 
 
 	if (copy_from_user(&record, user, sizeof(record)))
 		return -EFAULT;
-	spin_lock_irq(&instance->lock);
-	ret = tw_request_claim(&instance->table, &record);
-	spin_unlock_irq(&instance->lock);
-	return ret;
+	for (;;) {
+		spin_lock_irq(&instance->lock);
+		ret = tw_request_claim(&instance->table, &record);
+		spin_unlock_irq(&instance->lock);
+		if (!TW_EXCHANGE_GIVES_UP || ret != -EAGAIN)
+			return ret;
+		ret = yield_before_retry();
+		if (ret)
+			return ret;
+	}
 }
 
 static noinline int ioctl_sweep(struct tw_instance *instance, enum tw_sweep_job job,

@@ -10,6 +10,8 @@
 
 /* Not an error for the caller: the owner adds memory and applies it again. */
 #define NEEDS_MEMORY 1
+/* Likewise for an exchange that gave up, where the caller expects no EAGAIN. */
+#define GAVE_UP NEEDS_MEMORY
 
 static noinline void describe_period(const struct tw_table *table, u32 index, u64 word,
 				     u64 now_tick, struct twheel_result *result)
@@ -44,10 +46,8 @@ void tw_request_describe(const struct tw_table *table, u32 index, u64 word, u64 
 static int exchange_if_allowed(struct tw_table *table, u32 index,
 			       const struct twheel_request *request, u64 time, u64 word, u64 *old)
 {
-	if (!(request->flags & TW_CONDITIONS)) {
-		*old = tw_word_overwrite(&table->words[index], word);
-		return 1;
-	}
+	if (!(request->flags & TW_CONDITIONS))
+		return tw_word_overwrite(&table->words[index], old, word) ? 1 : -EAGAIN;
 	for (u32 race = 0; race < MAX_RACES; race++) {
 		u64 old_time;
 
@@ -94,6 +94,8 @@ static noinline int insert(struct tw_table *table, const struct twheel_request *
 	}
 
 	ret = exchange_if_allowed(table, index, request, time, word, &old);
+	if (TW_EXCHANGE_GIVES_UP && ret < 0 && !(request->flags & TW_CONDITIONS))
+		return GAVE_UP;
 	describe(table, index, old, table->now_tick, result);
 	if (ret <= 0) {
 		/* The caller now relies on that timer, whose author may have died. */
@@ -123,9 +125,12 @@ static __always_inline int insert_plain(struct tw_table *table, size_t index,
 {
 	u64 time = tw_time_from_ns(&table->scale, request->time_ns);
 	u64 word = tw_word_filed(time, request->id, TWHEEL_PRIORITY_NORMAL);
+	u64 now_tick = table->now_tick;
+	u64 old;
 
-	describe(table, index, tw_word_overwrite(&table->words[index], word), table->now_tick,
-		 result);
+	if (!tw_word_overwrite(&table->words[index], &old, word))
+		return GAVE_UP;
+	describe(table, index, old, now_tick, result);
 	result->flags |= TWHEEL_RESULT_APPLIED;
 	tw_table_place(table, index, word, time, table->now_tick);
 	return 0;
@@ -205,7 +210,7 @@ static __always_inline int apply(struct tw_table *table, const struct twheel_req
  * @now_ns: a fresh reading of the clock
  *
  * Return: how many have a result. If fewer than @count, the next is a valid
- * insert whose index, or period, has no memory yet.
+ * insert whose index, or period, has no memory yet, or whose exchange gave up.
  */
 u32 tw_request_apply(struct tw_table *table, const struct twheel_request *requests,
 		     struct twheel_result *results, u32 count, u64 now_ns)
@@ -228,7 +233,10 @@ u32 tw_request_apply(struct tw_table *table, const struct twheel_request *reques
 	return done;
 }
 
-/* Return: 0 if the record's handler may run, or -ESTALE if it is to be dropped. */
+/*
+ * Return: 0 if the record's handler may run, -ESTALE if it is to be dropped, or
+ * -EAGAIN if the exchange gave up.
+ */
 int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
 {
 	u32 index = TWHEEL_ID_INDEX(record->id);
@@ -239,5 +247,7 @@ int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
 	if (!tw_word_is_token(record->token))
 		return -EINVAL;
 	index = array_index_nospec(index, table->capacity);
-	return tw_word_claim(&table->words[index], record->token, false) ? 0 : -ESTALE;
+	if (tw_word_claim(&table->words[index], record->token, false))
+		return 0;
+	return tw_word_gave_up(&table->words[index], record->token) ? -EAGAIN : -ESTALE;
 }

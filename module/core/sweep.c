@@ -20,27 +20,32 @@ static void count(const struct tw_table *table, struct tw_sweep *sweep, u32 inde
 	}
 }
 
-static void cancel_any(struct tw_table *table, struct tw_sweep *sweep, u32 index)
+/* This and redeliver() return false if an exchange gave up. */
+static bool cancel_any(struct tw_table *table, struct tw_sweep *sweep, u32 index)
 {
-	u64 word = tw_word_overwrite(&table->words[index], 0);
+	u64 word;
 
+	if (!tw_word_overwrite(&table->words[index], &word, 0))
+		return false;
 	sweep->armed += word & TW_WORD_WAITING;
 	sweep->fired += tw_word_state(word) == TWHEEL_FIRED;
 	tw_wheel_remove(table->wheel, index);
+	return true;
 }
 
-static void redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index, u64 word)
+static bool redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index, u64 word)
 {
 	if (tw_word_state(word) == TWHEEL_FIRED) {
 		/* If this fails, the record was claimed, cancelled or replaced. */
 		if (!tw_word_unfire(&table->words[index], word))
-			return;
+			return !tw_word_gave_up(&table->words[index], word);
 		sweep->fired++;
 	} else if (!tw_word_unfiled(word) && tw_wheel_holds(table->wheel, index)) {
-		return;
+		return true;
 	}
 	/* A filed timer that is not in the wheel is with a reader stalled in its copy. */
 	tw_table_file(table, index, table->now_tick);
+	return true;
 }
 
 /* Return: whether there is more. If the table needs a pass, the caller runs one. */
@@ -57,15 +62,19 @@ bool tw_sweep_step(struct tw_table *table, struct tw_sweep *sweep, u64 now_ns)
 
 	for (u32 index = sweep->next_index; index < end; index++) {
 		u64 word = READ_ONCE(table->words[index]);
+		bool done = true;
 
 		if (!word)
 			continue;
 		if (sweep->job == TW_SWEEP_COUNT)
 			count(table, sweep, index, word, due_time);
 		else if (sweep->job == TW_SWEEP_CANCEL)
-			cancel_any(table, sweep, index);
+			done = cancel_any(table, sweep, index);
 		else
-			redeliver(table, sweep, index, word);
+			done = redeliver(table, sweep, index, word);
+		/* The next step starts with this word. */
+		if (TW_EXCHANGE_GIVES_UP && !done)
+			end = index;
 	}
 	sweep->next_index = end;
 	return end < table->capacity;

@@ -6,6 +6,7 @@
 #ifndef TW_WORD_H
 #define TW_WORD_H
 
+#include "exchange.h"
 #include "portable.h"
 
 /* Set in both states that the wheel has to hold: armed and periodic. */
@@ -184,7 +185,7 @@ static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_
 static __always_inline bool tw_word_change(u64 *shared, u64 old, u64 word, bool alone)
 {
 	if (!alone)
-		return try_cmpxchg64(shared, &old, word);
+		return tw_exchange(shared, old, word);
 	WRITE_ONCE(*shared, word);
 	return true;
 }
@@ -237,24 +238,31 @@ static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool alo
 /* Anything to @word, for the lock's holder, who then files it. */
 static __always_inline bool tw_word_replace(u64 *shared, u64 old, u64 word)
 {
-	return try_cmpxchg64(shared, &old, word);
+	return tw_exchange(shared, old, word);
 }
 
-/* The same, whatever is there. Return: what was. */
-static __always_inline u64 tw_word_overwrite(u64 *shared, u64 word)
+/* The same, whatever is there, which goes to *@old. Return: false if the exchange gave up. */
+static __always_inline bool tw_word_overwrite(u64 *shared, u64 *old, u64 word)
 {
-	return xchg(shared, word);
+	return tw_swap(shared, old, word);
+}
+
+/* After a change of @old has failed: whether that says nothing about the timer. */
+static __always_inline bool tw_word_gave_up(const u64 *shared, u64 old)
+{
+	return TW_EXCHANGE_GIVES_UP && READ_ONCE(*shared) == old;
 }
 
 /*
  * The filed bit lets later moves go unannounced. One attempt to change it is
  * enough: whoever changed a word that lacked the bit will announce, and a move
  * that beats its clearing only risks a later place in the order. The exchange
- * need order nothing, as only the lock's holder looks at the wheel.
+ * need order nothing, as only the lock's holder looks at the wheel. One that
+ * gives up costs the same as one that is beaten, or an announcement.
  */
 static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
 {
-	cmpxchg64_relaxed(shared, old, old ^ TWHEEL_WORD_FILED);
+	tw_exchange_relaxed(shared, old, old ^ TWHEEL_WORD_FILED);
 }
 
 /*
@@ -311,7 +319,7 @@ static __always_inline bool tw_word_fire(u64 *shared, u64 token, bool alone)
 /* Fired back to armed. The caller then has it filed. */
 static inline bool tw_word_unfire(u64 *shared, u64 token)
 {
-	return try_cmpxchg64(shared, &token, tw_word_of_token(token));
+	return tw_exchange(shared, token, tw_word_of_token(token));
 }
 
 /* Fired to idle. A periodic timer stays as it is. */

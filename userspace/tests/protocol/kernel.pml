@@ -69,6 +69,16 @@ inline add(index, class, tick)
 	slot[index] = tick & ~level[index]
 }
 
+/*
+ * Where tw_exchange() may give up, as an option of an "if". The ioctls and sweeps
+ * then change nothing, and try again or fail, so only the others are modelled.
+ */
+#ifdef GIVING_UP
+#define MAY_GIVE_UP true
+#else
+#define MAY_GIVE_UP false
+#endif
+
 /* tw_table_place(), tw_table_link() and tw_word_flip_filed(), for "word". */
 inline place(index, past_tick)
 {
@@ -91,7 +101,10 @@ inline place(index, past_tick)
 	if
 	:: put_off != UNFILED(word) ->
 		give_way();
-		words[index] = (words[index] == word -> word ^ FILED : words[index])
+		if
+		:: MAY_GIVE_UP
+		:: words[index] = (words[index] == word -> word ^ FILED : words[index])
+		fi
 	:: else
 	fi;
 	put_off = false
@@ -104,7 +117,10 @@ inline let_go(index)
 #ifndef MUTANT_MODULE_NEVER_LETS_GO
 	:: STOPPED(word) ->
 		give_way();
-		may_forget = words[index] == word;
+		if
+		:: MAY_GIVE_UP -> may_forget = false
+		:: may_forget = words[index] == word
+		fi;
 		words[index] = (may_forget -> 0 : words[index])
 #endif
 	:: else -> may_forget = true
@@ -475,6 +491,10 @@ inline commit(records, copied)
 		if
 		:: words[front] != word -> break
 		:: else
+		fi;
+		if
+		:: MAY_GIVE_UP -> break
+		:: true
 		fi;
 #endif
 		words[front] = records.token[records.fired];

@@ -116,6 +116,8 @@ stopping() {
 	holds 'any order, with cascades' COARSE_QUEUE ANY_ORDER CASCADES FIRST_TICK=2 LAST_TICK=4
 	caught CASCADE_WITHOUT_REFILING woken_in_time
 
+	holds 'any order, and exchanges that give up' COARSE_QUEUE ANY_ORDER GIVING_UP
+	holds 'the same, with budgets' COARSE_QUEUE ANY_ORDER GIVING_UP BUDGET=1 CALLS=1 "${pair[@]}"
 	holds 'any order, and both ways in' COARSE_QUEUE ANY_ORDER IOCTLS
 	holds 'any order, and a dispatcher that dies' COARSE_QUEUE ANY_ORDER DEATH
 	holds 'any order, with budgets' COARSE_QUEUE ANY_ORDER BUDGET=1 NO_LIVELOCK "${pair[@]}"
