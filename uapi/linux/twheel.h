@@ -237,7 +237,8 @@ enum twheel_op {
  * An insert replaces whatever the index holds, under any tag, with its priority
  * and period. It fails with ENOMEM if the table has to grow and cannot. A cancel
  * or query sets only @id and @op. A cancel or conditional insert fails with
- * EAGAIN if it loses 64 races in a row against changes to the mapped word.
+ * EAGAIN if it loses 64 races in a row against changes to the mapped word or,
+ * on arm64 without LSE atomics, to its cache line.
  */
 struct twheel_request {
 	__u64 id;
