@@ -6,12 +6,14 @@
  */
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/ctype.h>
 #include <linux/hashtable.h>
-#include <linux/kref.h>
 #include <linux/mm.h>
 #include <linux/moduleparam.h>
-#include <linux/mutex.h>
+#include <linux/overflow.h>
+#include <linux/refcount.h>
 #include <linux/slab.h>
+#include <linux/spinlock.h>
 #include <linux/string.h>
 #include <linux/user_namespace.h>
 
@@ -21,26 +23,40 @@
 struct tw_quota {
 	atomic_long_t bytes;
 	kuid_t uid;
-	/* One for each wheel. */
-	struct kref ref;
+	refcount_t wheels;
 	struct hlist_node node;
 };
 
 static DEFINE_HASHTABLE(quotas, 7);
-static DEFINE_MUTEX(quotas_lock);
+/* Nothing sleeps under it: the work item that runs everyone's passes may free a wheel. */
+static DEFINE_SPINLOCK(quotas_lock);
 static atomic_long_t total_bytes;
 
 /* Negative until it is set, or given its default. */
 static long user_max_bytes = -1;
 
+/* memparse() would take a bare "G" for 0, and let a large number wrap. */
 static int set_cap(const char *text, const struct kernel_param *param)
 {
-	char *end;
-	u64 bytes = memparse(text, &end);
+	static const char units[] = "KMGTPE";
+	const char *unit;
+	long bytes = 0;
+	int shift = 0;
 
-	if (end == text || *skip_spaces(end) || bytes > LONG_MAX)
+	if (!isdigit(*text))
 		return -EINVAL;
-	WRITE_ONCE(user_max_bytes, bytes);
+	for (; isdigit(*text); text++)
+		if (check_mul_overflow(bytes, 10L, &bytes) ||
+		    check_add_overflow(bytes, (long)(*text - '0'), &bytes))
+			return -EINVAL;
+	unit = *text ? strchr(units, toupper(*text)) : NULL;
+	if (unit) {
+		shift = 10 * (unit - units + 1);
+		text++;
+	}
+	if (*skip_spaces(text) || bytes > LONG_MAX >> shift)
+		return -EINVAL;
+	WRITE_ONCE(user_max_bytes, bytes << shift);
 	return 0;
 }
 
@@ -68,51 +84,47 @@ static kuid_t answerable_uid(void)
 	return uid;
 }
 
-static struct tw_quota *find_or_add(kuid_t uid)
+static struct tw_quota *find_or_add(struct tw_quota *fresh)
 {
 	struct tw_quota *quota;
 
 	lockdep_assert_held(&quotas_lock);
-	hash_for_each_possible(quotas, quota, node, __kuid_val(uid)) {
-		if (uid_eq(quota->uid, uid)) {
-			kref_get(&quota->ref);
+	hash_for_each_possible(quotas, quota, node, __kuid_val(fresh->uid)) {
+		if (uid_eq(quota->uid, fresh->uid)) {
+			refcount_inc(&quota->wheels);
 			return quota;
 		}
 	}
-	quota = kzalloc(sizeof(*quota), TW_GFP);
-	if (!quota)
-		return NULL;
-	quota->uid = uid;
-	kref_init(&quota->ref);
-	hash_add(quotas, &quota->node, __kuid_val(uid));
-	return quota;
+	hash_add(quotas, &fresh->node, __kuid_val(fresh->uid));
+	return fresh;
 }
 
 /* Return: a reference to the caller's quota, or NULL for lack of memory. */
 struct tw_quota *tw_quota_get(void)
 {
-	struct tw_quota *quota;
+	struct tw_quota *quota, *fresh = kzalloc(sizeof(*fresh), TW_GFP);
 
-	mutex_lock(&quotas_lock);
-	quota = find_or_add(answerable_uid());
-	mutex_unlock(&quotas_lock);
+	if (!fresh)
+		return NULL;
+	fresh->uid = answerable_uid();
+	refcount_set(&fresh->wheels, 1);
+
+	spin_lock(&quotas_lock);
+	quota = find_or_add(fresh);
+	spin_unlock(&quotas_lock);
+	if (quota != fresh)
+		kfree(fresh);
 	return quota;
-}
-
-static void free_quota(struct kref *ref)
-{
-	struct tw_quota *quota = container_of(ref, struct tw_quota, ref);
-
-	WARN_ON_ONCE(tw_quota_used(quota));
-	hash_del(&quota->node);
-	kfree(quota);
 }
 
 void tw_quota_put(struct tw_quota *quota)
 {
-	mutex_lock(&quotas_lock);
-	kref_put(&quota->ref, free_quota);
-	mutex_unlock(&quotas_lock);
+	if (!refcount_dec_and_lock(&quota->wheels, &quotas_lock))
+		return;
+	hash_del(&quota->node);
+	spin_unlock(&quotas_lock);
+	WARN_ON_ONCE(tw_quota_used(quota));
+	kfree(quota);
 }
 
 /* As with mlock(), it is the caller's capability that counts, at the time of the call. */

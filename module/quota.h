@@ -9,7 +9,7 @@ struct tw_quota;
 
 void tw_quota_module_init(void);
 
-/* These two may sleep. */
+/* Not for interrupts. The first may sleep. */
 struct tw_quota *tw_quota_get(void);
 void tw_quota_put(struct tw_quota *quota);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The cap on the memory of each user's wheels. */
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
@@ -49,7 +50,10 @@ static void the_default_is_a_quarter_of_ram_and_loading_can_set_another(void **s
 
 static void nonsense_is_no_cap(void **state)
 {
-	static const char *const cases[] = { "\n", "-1", "lots", "1.5G", "8MiB", "8E" };
+	static const char *const cases[] = {
+		"\n", "-1",  "lots", "1.5G",	     "8MiB",
+		"8E", "16E", "G",    "17179869184G", "18446744073709551616",
+	};
 	int fd = open(PARAMETER, O_WRONLY);
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -57,6 +61,27 @@ static void nonsense_is_no_cap(void **state)
 		assert_int_equal(errno, EINVAL);
 	}
 	assert_int_equal(read_number(PARAMETER), CAP);
+}
+
+static void a_cap_takes_a_suffix_in_either_case(void **state)
+{
+	static const struct {
+		const char *text;
+		long bytes;
+	} cases[] = {
+		{ "0", 0 },
+		{ "5000\n", 5000 },
+		{ "3k", 3 << 10 },
+		{ "20M\n", 20 * MIB },
+		{ "1g", 1024 * MIB },
+		{ "2T", 2 * MIB * MIB },
+		{ "9223372036854775807", LONG_MAX },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		write_setting(PARAMETER, cases[i].text);
+		assert_int_equal(read_number(PARAMETER), cases[i].bytes);
+	}
 }
 
 static void a_user_gets_up_to_the_cap_and_no_further(void **state)
@@ -221,6 +246,29 @@ static void racing_growers_do_not_pass_the_cap(void **state)
 	assert_in_range(total, CAP - 3 * PAGE, CAP);
 }
 
+/* The user's count comes and goes with the last wheel, while others look for it. */
+static void open_and_close(void)
+{
+	for (int i = 0; i < 500; i++) {
+		int fd = open_wheel();
+
+		MUST(!try_reserve(fd, 1));
+		close(fd);
+	}
+}
+
+static void racing_first_and_last_wheels_leave_the_whole_cap(void **state)
+{
+	pid_t racers[RACERS];
+
+	act_as(ALICE);
+	for (int i = 0; i < RACERS; i++)
+		racers[i] = start_child(open_and_close);
+	for (int i = 0; i < RACERS; i++)
+		assert_int_equal(status_of(racers[i]), 0);
+	a_user_gets_up_to_the_cap_and_no_further(state);
+}
+
 static long cap_before;
 static int first_fd;
 
@@ -246,6 +294,7 @@ int test_quota(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_default_is_a_quarter_of_ram_and_loading_can_set_another),
 		CAPPED(nonsense_is_no_cap),
+		CAPPED(a_cap_takes_a_suffix_in_either_case),
 		CAPPED(a_user_gets_up_to_the_cap_and_no_further),
 		CAPPED(periods_and_unused_wheels_count),
 		CAPPED(a_refusal_changes_nothing),
@@ -254,6 +303,7 @@ int test_quota(void)
 		CAPPED(only_the_capability_to_lock_memory_exempts),
 		CAPPED(a_rootless_container_counts_against_its_maker),
 		CAPPED(racing_growers_do_not_pass_the_cap),
+		CAPPED(racing_first_and_last_wheels_leave_the_whole_cap),
 	};
 
 	return cmocka_run_group_tests_name("quota", tests, NULL, NULL);
