@@ -22,12 +22,22 @@ static long cushion_of(long limit)
 	return min_t(long, limit / 32, SZ_64M / PAGE_SIZE);
 }
 
+/*
+ * The inode and dentry of a socket, a pipe or a tmpfs file count as reclaimable,
+ * and are not. Each comes with at least as much slab that does not count so.
+ */
+static long pinned_slab(void)
+{
+	return min(global_node_page_state_pages(NR_SLAB_RECLAIMABLE_B),
+		   global_node_page_state_pages(NR_SLAB_UNRECLAIMABLE_B));
+}
+
 static long machine_headroom(void)
 {
 	long anon = global_node_page_state(NR_INACTIVE_ANON) +
 		    global_node_page_state(NR_ACTIVE_ANON);
 
-	return si_mem_available() + min(anon, get_nr_swap_pages()) / 2 -
+	return si_mem_available() - pinned_slab() + min(anon, get_nr_swap_pages()) / 2 -
 	       cushion_of(totalram_pages());
 }
 
@@ -114,19 +124,30 @@ static long swap_margin(struct mem_cgroup *memcg)
 	return margin;
 }
 
+/* Swappiness is not exported, and at 0 a cgroup's limit swaps nothing. So ask for proof. */
+static bool has_swapped(struct mem_cgroup *memcg)
+{
+	if (cgroup_subsys_on_dfl(memory_cgrp_subsys))
+		return page_counter_read(&memcg->swap);
+	return page_counter_read(&memcg->memsw) > page_counter_read(&memcg->memory);
+}
+
 /*
  * Dentries and inodes can be reclaimed too, but a module cannot tell them from
- * the rest of a cgroup's kernel memory. Nor can it tell whether swappiness will
- * let anything be swapped. A cgroup that has plenty of either, and has outlived
- * being full, is likely to be living off them.
+ * the rest of a cgroup's kernel memory: it only knows how many the machine has.
+ * A cgroup that seems to have plenty of those, or plenty to swap, and has
+ * outlived being full, is likely to be living off them.
  */
 static bool lives_off_reclaim(struct mem_cgroup *memcg, const struct census *census, long swap)
 {
 	long limit = READ_ONCE(memcg->memory.max);
 	long kernel = page_counter_read(&memcg->memory) - census->all - PFN_UP(tw_quota_total());
+	long machine = global_node_page_state_pages(NR_SLAB_RECLAIMABLE_B) - pinned_slab();
+	long caches = max(min(kernel, machine), 0L);
+	long swappable = has_swapped(memcg) ? min(census->anon, swap) : 0;
 
 	return READ_ONCE(memcg->memory.watermark) + MEMCG_CHARGE_BATCH >= limit &&
-	       max(kernel, 0L) + min(census->anon, swap) >= 4 * cushion_of(limit);
+	       caches + swappable >= 4 * cushion_of(limit);
 }
 
 /* Under the limit of @memcg, which is @own or an ancestor. Any answer from @wanted up is yes. */
@@ -146,10 +167,14 @@ static long limit_headroom(struct mem_cgroup *memcg, struct mem_cgroup *own, lon
 	return room;
 }
 
+/* Kernel memory is charged to the task's cgroup, which need not be that of its mm. */
 static long cgroup_headroom(long wanted)
 {
-	struct mem_cgroup *own = get_mem_cgroup_from_mm(current->mm);
+	struct mem_cgroup *own;
 
+	if (mem_cgroup_disabled())
+		return wanted;
+	own = mem_cgroup_from_css(task_get_css(current, memory_cgrp_id));
 	for (struct mem_cgroup *memcg = own; memcg && wanted > 0; memcg = parent_mem_cgroup(memcg))
 		wanted = min(wanted, limit_headroom(memcg, own, wanted));
 	mem_cgroup_put(own);

@@ -5,10 +5,13 @@
  */
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include "faults.h"
@@ -104,6 +107,8 @@ static void be_a_busy_neighbour(void)
 static void insert_far_off(void)
 {
 	join(SERVER "/cgroup.procs");
+	/* The machine has room for this one. */
+	MUST(try_insert(open_wheel(), LIMIT / INDEX_BYTES, 0) == ENOMEM);
 	MUST(try_insert(open_wheel(), FAR_INDEX, 0) == ENOMEM);
 	MUST(try_insert(open_wheel(), FAR_INDEX, SEC) == ENOMEM);
 }
@@ -127,6 +132,28 @@ static void a_far_insert_spares_the_neighbour(void **state)
 	assert_in_range(read_number(SERVER "/memory.peak"), 0, MIB);
 }
 
+static int insert_far_off_as_a_task(void *unused)
+{
+	insert_far_off();
+	return 0;
+}
+
+/* As after vfork(): the address space is charged to one cgroup, and the wheel to another. */
+static void insert_from_a_borrowed_address_space(void)
+{
+	static char stack[1 << 16] __attribute__((aligned(16)));
+	pid_t task = clone(insert_far_off_as_a_task, stack + sizeof(stack),
+			   CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+
+	MUST(task > 0 && !status_of(task));
+}
+
+static void the_limit_is_that_of_the_calling_task(void **state)
+{
+	in_child(insert_from_a_borrowed_address_space);
+	assert_limit_was_never_met();
+}
+
 static void be_a_bystander(void)
 {
 	long bytes = 4 * MIB;
@@ -135,9 +162,14 @@ static void be_a_bystander(void)
 	take_page_faults(&bytes);
 }
 
+static long meminfo(const char *label)
+{
+	return sum_lines("/proc/meminfo", label) << 10;
+}
+
 static void fill_the_machine(void)
 {
-	long available = sum_lines("/proc/meminfo", "MemAvailable:") << 10;
+	long available = meminfo("MemFree:");
 	int fd = open_largest_wheel();
 
 	MUST(try_reserve(fd, TWHEEL_LIMIT_MAX) == ENOMEM);
@@ -149,6 +181,26 @@ static void fill_the_machine(void)
 static void filling_the_machine_spares_a_bystander(void **state)
 {
 	outlive(be_a_bystander, fill_the_machine);
+}
+
+/* A third of their memory passes for reclaimable. */
+static void open_sockets(int count)
+{
+	MUST(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2 * count, 2 * count }));
+	write_setting("/proc/sys/fs/file-max", "1000000");
+	for (int i = 0; i < count; i++)
+		MUST(socket(AF_UNIX, SOCK_STREAM, 0) >= 0);
+}
+
+static void fill_the_machine_beside_sockets(void)
+{
+	open_sockets(16000);
+	fill_the_machine();
+}
+
+static void the_machines_sockets_are_no_room(void **state)
+{
+	outlive(be_a_bystander, fill_the_machine_beside_sockets);
 }
 
 /* Any one of these fits, and no two. */
@@ -263,24 +315,40 @@ static bool is_full_again(void)
 	       read_number(POD "/memory.current") > LIMIT - CUSHION / 2;
 }
 
-static void grow_among_dentries(void)
+static void leave_dentries(int first, int count)
 {
 	char name[256];
 
+	for (int i = first; i < first + count; i++) {
+		snprintf(name, sizeof(name), "/mnt/%0200d", i);
+		MUST(access(name, F_OK));
+	}
+}
+
+static void grow_among_dentries(void)
+{
 	join(SERVER "/cgroup.procs");
 	fill_all_but(LIMIT / 2);
-	for (int i = 0; !is_full_again(); i += 256) {
-		for (int j = i; j < i + 256; j++) {
-			snprintf(name, sizeof(name), "/mnt/%0200d", j);
-			MUST(access(name, F_OK));
-		}
-	}
+	for (int i = 0; !is_full_again(); i += 256)
+		leave_dentries(i, 256);
 	grow_in_a_full_cgroup(open_wheel());
 }
 
 static void dentries_give_way(void **state)
 {
 	in_child(grow_among_dentries);
+}
+
+static void reserve_all_that_is_free(void)
+{
+	for (int i = 0; meminfo("SReclaimable:") < 48 * MIB; i += 4096)
+		leave_dentries(i, 4096);
+	MUST(!try_reserve(open_largest_wheel(), meminfo("MemFree:") / INDEX_BYTES));
+}
+
+static void the_machines_dentries_give_way(void **state)
+{
+	in_child(reserve_all_that_is_free);
 }
 
 static void grow_while_swapping(void)
@@ -291,14 +359,53 @@ static void grow_while_swapping(void)
 	grow_in_a_full_cgroup(open_wheel());
 }
 
-static void a_cgroup_that_swaps_goes_on_swapping(void **state)
+static void in_child_with_swap(void (*body)(void), const char *swappiness)
 {
 	int status;
 
+	write_setting("/proc/sys/vm/swappiness", swappiness);
 	assert_int_equal(system("mkswap /dev/ram1 >/dev/null && swapon /dev/ram1"), 0);
-	status = status_of(start_child(grow_while_swapping));
+	status = status_of(start_child(body));
 	assert_int_equal(system("swapoff /dev/ram1"), 0);
 	assert_int_equal(status, 0);
+}
+
+static void a_cgroup_that_swaps_goes_on_swapping(void **state)
+{
+	in_child_with_swap(grow_while_swapping, "60");
+}
+
+/* Most cgroups have been: it takes no more than reading a large file. */
+static long have_been_full(void)
+{
+	in_child(fill_with_page_cache);
+	assert_return_code(unlink("/mnt/holes"), errno);
+	return sum_lines(POD "/memory.events", "max");
+}
+
+static void swap_that_is_never_used_is_no_room(void **state)
+{
+	long times_full = have_been_full();
+
+	in_child_with_swap(keep_trying, "0");
+	assert_int_equal(sum_lines(POD "/memory.events", "max"), times_full);
+}
+
+static void keep_trying_with_sockets(void)
+{
+	join(SERVER "/cgroup.procs");
+	open_sockets(12000);
+	keep_trying();
+}
+
+static void a_cgroups_sockets_are_no_room(void **state)
+{
+	long times_full = have_been_full();
+
+	/* Beside a machine's worth of other dentries, there would be no telling. */
+	write_setting("/proc/sys/vm/drop_caches", "2");
+	in_child(keep_trying_with_sockets);
+	assert_int_equal(sum_lines(POD "/memory.events", "max"), times_full);
 }
 
 static void time_refusals(void)
@@ -359,10 +466,12 @@ int test_headroom(void)
 	const struct CMUnitTest tests[] = {
 		IN_POD(a_server_that_keeps_trying_lives),
 		IN_POD(a_far_insert_spares_the_neighbour),
+		IN_POD(the_limit_is_that_of_the_calling_task),
 		IN_POD(growers_that_race_stop_short_of_the_limit),
 		IN_POD(the_steps_shrink_near_the_limit_and_stay_few),
 		IN_POD(small_wheels_stop_short_of_the_limit),
 		IN_POD(filling_the_machine_spares_a_bystander),
+		IN_POD(the_machines_sockets_are_no_room),
 	};
 
 	return cmocka_run_group_tests_name("headroom", tests, NULL, NULL);
@@ -376,6 +485,9 @@ int test_reclaim(void)
 		  make_cgroups, remove_cgroups, "y" },
 		IN_POD(dentries_give_way),
 		IN_POD(a_cgroup_that_swaps_goes_on_swapping),
+		IN_POD(swap_that_is_never_used_is_no_room),
+		IN_POD(a_cgroups_sockets_are_no_room),
+		cmocka_unit_test(the_machines_dentries_give_way),
 	};
 
 	return cmocka_run_group_tests_name("reclaim", tests, make_disks, remove_disks);
