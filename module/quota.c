@@ -119,10 +119,15 @@ struct tw_quota *tw_quota_get(void)
 
 void tw_quota_put(struct tw_quota *quota)
 {
-	if (!refcount_dec_and_lock(&quota->wheels, &quotas_lock))
-		return;
-	hash_del(&quota->node);
+	bool last;
+
+	spin_lock(&quotas_lock);
+	last = refcount_dec_and_test(&quota->wheels);
+	if (last)
+		hash_del(&quota->node);
 	spin_unlock(&quotas_lock);
+	if (!last)
+		return;
 	WARN_ON_ONCE(tw_quota_used(quota));
 	kfree(quota);
 }
