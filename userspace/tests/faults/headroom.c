@@ -162,14 +162,14 @@ static void be_a_bystander(void)
 	take_page_faults(&bytes);
 }
 
-static long meminfo(const char *label)
+static long machine_bytes(const char *label)
 {
 	return sum_lines("/proc/meminfo", label) << 10;
 }
 
 static void fill_the_machine(void)
 {
-	long available = meminfo("MemFree:");
+	long available = machine_bytes("MemFree:");
 	int fd = open_largest_wheel();
 
 	MUST(try_reserve(fd, TWHEEL_LIMIT_MAX) == ENOMEM);
@@ -341,9 +341,9 @@ static void dentries_give_way(void **state)
 
 static void reserve_all_that_is_free(void)
 {
-	for (int i = 0; meminfo("SReclaimable:") < 48 * MIB; i += 4096)
+	for (int i = 0; machine_bytes("SReclaimable:") < 48 * MIB; i += 4096)
 		leave_dentries(i, 4096);
-	MUST(!try_reserve(open_largest_wheel(), meminfo("MemFree:") / INDEX_BYTES));
+	MUST(!try_reserve(open_largest_wheel(), machine_bytes("MemFree:") / INDEX_BYTES));
 }
 
 static void the_machines_dentries_give_way(void **state)
