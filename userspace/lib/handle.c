@@ -169,6 +169,9 @@ const char *twheel_open_error(int error)
 		return forbidden_advice;
 	case EAGAIN:
 		return tw_memlock_advice() ?: strerror(EAGAIN);
+	case ENOMEM:
+		return "no memory for a wheel: the cgroup or the machine is nearly full, the user "
+		       "is at the module's user_max_bytes, or the address space is limited";
 	case EPROTONOSUPPORT:
 		return "the twheel module is too old for this library: upgrade the module";
 	case E2BIG:

@@ -112,6 +112,7 @@ static void periods_and_unused_wheels_count(void **state)
 	while (total <= 2 * MIB && (fd = open(TWHEEL_DEVICE, O_RDWR)) >= 0)
 		total += memory_of(fd);
 	assert_int_equal(errno, ENOMEM);
+	assert_non_null(strstr(twheel_open_error(-errno), "user_max_bytes"));
 	assert_in_range(total, 2 * MIB - PAGE, 2 * MIB);
 }
 
