@@ -120,7 +120,9 @@ static void top_shows_lateness_and_rates_of_the_last_interval_only(void **state)
 		assert_int_equal(twheel_insert(wheel, 0, 0), 0);
 		sleep_ns(SEC);
 		read_records(wheel, 1, true);
-		assert_true(update_screen());
+		/* Only the next sample shows it, and the one after that wipes it out. */
+		for (int looks = 0; looks < 10 && !matches(terminal.screen, pattern); looks++)
+			assert_true(update_screen());
 	}
 	assert_matches(terminal.screen, pattern);
 	wait_for(" 0 +- .* late *$");
