@@ -4,7 +4,14 @@
 
 #define EPOCH_NS TICK_NS(7000)
 
-static const struct tw_scale scale = { .epoch_ns = EPOCH_NS, .tick_us = TICK_US(1) };
+static const struct tw_scale scale = {
+	.epoch_ns = EPOCH_NS,
+	.unit_ns = NSEC_PER_USEC,
+	.per_unit = TW_PER_MICROSECOND,
+	.tick_us = TICK_US(1),
+	.tick_ns = TICK_NS(1),
+	.span_ns = (TWHEEL_WORD_TIME_NEVER - 1) * NSEC_PER_USEC,
+};
 
 static void start_period(struct kunit *test, u64 first_ns, u64 period_ns, u64 slack_ns,
 			 enum twheel_missed missed)
@@ -60,8 +67,8 @@ static void a_deadline_beyond_the_span_is_never(struct kunit *test)
 {
 	const u64 never = TWHEEL_WORD_TIME_NEVER;
 
-	KUNIT_EXPECT_EQ(test, tw_time_from_ns(&scale, EPOCH_NS + TW_SPAN_NS), never - 1);
-	KUNIT_EXPECT_EQ(test, tw_time_from_ns(&scale, EPOCH_NS + TW_SPAN_NS + 1), never);
+	KUNIT_EXPECT_EQ(test, tw_time_from_ns(&scale, EPOCH_NS + scale.span_ns), never - 1);
+	KUNIT_EXPECT_EQ(test, tw_time_from_ns(&scale, EPOCH_NS + scale.span_ns + 1), never);
 	KUNIT_EXPECT_EQ(test, tw_time_with_slack(&scale, U64_MAX, U64_MAX), never);
 	KUNIT_EXPECT_EQ(test, tw_time_to_ns(&scale, never), TWHEEL_NEVER);
 	KUNIT_EXPECT_LT(test, tw_tick_of_clock(&scale, U64_MAX), tw_tick_of_time(&scale, never));

@@ -110,10 +110,11 @@ static void timers_around_every_boundary_fire_on_their_tick(struct kunit *test)
 static void the_last_ring_holds_the_furthest_deadline(struct kunit *test)
 {
 	struct tw_table *table = table_of(test);
-	struct twheel_request request = { .time_ns = TW_SPAN_NS - TWHEEL_TICK_MIN_NS };
+	struct twheel_request request = { .time_ns = table->scale.span_ns - TWHEEL_TICK_MIN_NS };
 	u64 next_ns = 0;
 
-	table->scale.tick_us = TWHEEL_TICK_MIN_NS / NSEC_PER_USEC;
+	table->setup.tick_ns = TWHEEL_TICK_MIN_NS;
+	table->scale = tw_scale_of(&table->setup, 0);
 	submit(test, &request);
 	for (u32 passes = 0; passes <= TW_RINGS && !tw_table_ready(table); passes++) {
 		*clock_of(test) = next_ns;

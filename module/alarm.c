@@ -44,11 +44,23 @@ static DECLARE_WORK(deferred_work, run_deferred_passes);
 /* Unbound, so that one busy CPU cannot hold up the wheels of all. */
 static struct workqueue_struct *deferred_queue;
 
-/* The only place that starts the hrtimer. It never sets a time in the past. */
+/* A step may have come since the pass, so its reading of the clock counts too. */
+static bool is_owed_within(const struct tw_instance *instance, u64 next_ns, u64 rest_ns)
+{
+	return next_ns < max(instance->table.now_ns, tw_clock_read(instance)) + rest_ns;
+}
+
+/* The only place that starts an hrtimer. It never sets a time in the past. */
 static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
 {
 	lockdep_assert_held(&instance->lock);
-	if (next_ns == instance->alarm_ns || instance->closed)
+	if (instance->closed)
+		return;
+	if (tw_table_on_wall(&instance->table) && is_owed_within(instance, next_ns, rest_ns)) {
+		hrtimer_start(&instance->rest, rest_ns, HRTIMER_MODE_REL);
+		return;
+	}
+	if (next_ns == instance->alarm_ns)
 		return;
 	if (next_ns == TWHEEL_NEVER) {
 		/* A callback that is already running just makes one more pass. */
@@ -105,7 +117,7 @@ static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 st
 	WRITE_ONCE(instance->pass_deferred, false);
 	if (cause == PASS_DEFERRED)
 		instance->listed = false;
-	now_ns = tw_instance_now(instance);
+	now_ns = tw_instance_follow_clock(instance);
 	next_ns = tw_delivery_pass(table, now_ns);
 
 	if (cause == PASS_INTERRUPT) {
@@ -182,9 +194,8 @@ static void defer_interrupt(struct tw_instance *instance, u64 now_ns)
 		wake_up_interruptible(&instance->readers);
 }
 
-static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
+static __always_inline enum hrtimer_restart interrupt(struct tw_instance *instance)
 {
-	struct tw_instance *instance = container_of(alarm, struct tw_instance, alarm);
 	u64 now_ns = ktime_get_ns();
 
 	if (this_cpu_read(rested_at_ns) <= now_ns + MAX_OWED_NS)
@@ -195,12 +206,22 @@ static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 	return HRTIMER_NORESTART;
 }
 
+static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
+{
+	return interrupt(container_of(alarm, struct tw_instance, alarm));
+}
+
+static enum hrtimer_restart rest_expired(struct hrtimer *rest)
+{
+	return interrupt(container_of(rest, struct tw_instance, rest));
+}
+
 void tw_alarm_init(struct tw_instance *instance)
 {
 	instance->alarm_ns = TWHEEL_NEVER;
-	tw_hrtimer_setup(&instance->alarm, alarm_expired,
-			 tw_instance_on_boottime(instance) ? CLOCK_BOOTTIME : CLOCK_MONOTONIC,
+	tw_hrtimer_setup(&instance->alarm, alarm_expired, tw_setup_clock(&instance->table.setup),
 			 HRTIMER_MODE_ABS);
+	tw_hrtimer_setup(&instance->rest, rest_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 }
 
 /* The flag comes first, or a deferred pass could start the hrtimer again. */
@@ -210,6 +231,7 @@ void tw_alarm_stop(struct tw_instance *instance)
 	instance->closed = true;
 	spin_unlock_irq(&instance->lock);
 	hrtimer_cancel(&instance->alarm);
+	hrtimer_cancel(&instance->rest);
 }
 
 int __init tw_alarm_module_init(void)

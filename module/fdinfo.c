@@ -6,6 +6,13 @@
 #include "file.h"
 #include "instance.h"
 
+static const char *const clock_names[] = {
+	[CLOCK_MONOTONIC] = "monotonic",
+	[CLOCK_BOOTTIME] = "boottime",
+	[CLOCK_REALTIME] = "realtime",
+	[CLOCK_TAI] = "tai",
+};
+
 void tw_show_fdinfo(struct seq_file *seq, struct file *file)
 {
 	struct tw_instance *instance = file->private_data;
@@ -20,8 +27,7 @@ void tw_show_fdinfo(struct seq_file *seq, struct file *file)
 	seq_printf(seq, "twheel-id:\t%u\n", info.wheel_id);
 	seq_puts(seq, "twheel-name:\t");
 	seq_escape_str(seq, info.setup.name, ESCAPE_HEX | ESCAPE_NAP | ESCAPE_APPEND, "\\");
-	seq_printf(seq, "\ntwheel-clock:\t%s\n",
-		   info.setup.flags & TWHEEL_SETUP_BOOTTIME ? "boottime" : "monotonic");
+	seq_printf(seq, "\ntwheel-clock:\t%s\n", clock_names[tw_setup_clock(&info.setup)]);
 	seq_printf(seq, "twheel-tick-ns:\t%llu\n", info.setup.tick_ns);
 	seq_printf(seq, "twheel-armed:\t%llu\n", stats.armed);
 	seq_printf(seq, "twheel-due:\t%llu\n", stats.due);

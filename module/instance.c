@@ -11,14 +11,14 @@
 static DEFINE_XARRAY_FLAGS(open_wheels, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 static u32 next_wheel_id;
 
-/* How far the caller's time namespace is ahead of the host, on one clock. */
-static s64 caller_clock_offset(bool boottime)
+/* How far the caller's time namespace is ahead of the host, on a wheel's clock. */
+static s64 caller_clock_offset(const struct twheel_setup *setup)
 {
 	struct timespec64 offset = {};
 
-	if (boottime)
+	if (tw_setup_clock(setup) == CLOCK_BOOTTIME)
 		timens_add_boottime(&offset);
-	else
+	else if (tw_setup_clock(setup) == CLOCK_MONOTONIC)
 		timens_add_monotonic(&offset);
 	return timespec64_to_ns(&offset);
 }
@@ -26,7 +26,7 @@ static s64 caller_clock_offset(bool boottime)
 /* The table has no memory yet, so its hrtimer has never been started. */
 static void configure(struct tw_instance *instance, const struct twheel_setup *setup)
 {
-	s64 offset_ns = caller_clock_offset(setup->flags & TWHEEL_SETUP_BOOTTIME);
+	s64 offset_ns = caller_clock_offset(setup);
 
 	instance->clock_offset_ns = offset_ns;
 	/* A namespace cannot be set back so far that its clock is negative. */
@@ -118,8 +118,7 @@ void tw_instance_info(struct tw_instance *instance, struct twheel_info *info)
 	spin_lock_irq(&instance->lock);
 	tw_table_info(&instance->table, tw_instance_now(instance), info);
 	info->features |= TWHEEL_FEATURE_NETLINK;
-	info->clock_offset_ns = instance->clock_offset_ns -
-				caller_clock_offset(tw_instance_on_boottime(instance));
+	info->clock_offset_ns = instance->clock_offset_ns - caller_clock_offset(&info->setup);
 	spin_unlock_irq(&instance->lock);
 }
 

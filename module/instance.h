@@ -22,6 +22,7 @@
 #include "area.h"
 #include "core/setup.h"
 #include "core/sweep.h"
+#include "core/wall.h"
 #include "quota.h"
 
 /* Who opened the wheel. It never changes. */
@@ -43,6 +44,8 @@ struct tw_instance {
 	bool closed;
 
 	struct hrtimer alarm;
+	/* On a wall clock only: ends a rest between passes, which no step may prolong. */
+	struct hrtimer rest;
 	struct llist_node deferred;
 	wait_queue_head_t readers;
 
@@ -101,17 +104,24 @@ static inline bool tw_alarm_rang(const struct tw_instance *instance)
 	return tw_table_ready(&instance->table) || READ_ONCE(instance->pass_deferred);
 }
 
-static inline bool tw_instance_on_boottime(const struct tw_instance *instance)
-{
-	return instance->table.setup.flags & TWHEEL_SETUP_BOOTTIME;
-}
+/* clock.c: the two calls below, for the clocks that a flag names. */
+u64 tw_clock_read(const struct tw_instance *instance);
+u64 tw_clock_follow(struct tw_instance *instance);
 
 /* The wheel's clock. Needs either lock. */
 static inline u64 tw_instance_now(const struct tw_instance *instance)
 {
-	u64 host_ns = tw_instance_on_boottime(instance) ? ktime_get_boottime_ns() : ktime_get_ns();
+	if (unlikely(instance->table.setup.flags & TW_CLOCKS))
+		return tw_clock_read(instance);
+	return ktime_get_ns() + instance->clock_offset_ns;
+}
 
-	return host_ns + instance->clock_offset_ns;
+/* The same under the lock, for a caller that goes on to run any pass that the table needs. */
+static inline u64 tw_instance_follow_clock(struct tw_instance *instance)
+{
+	if (unlikely(instance->table.setup.flags & TW_CLOCKS))
+		return tw_clock_follow(instance);
+	return ktime_get_ns() + instance->clock_offset_ns;
 }
 
 /* Drop the lock, and run a pass if the changes made under it call for one. */

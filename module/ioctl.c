@@ -44,7 +44,7 @@ static void apply(struct tw_instance *instance, const struct twheel_request *req
 
 		spin_lock_irq(&instance->lock);
 		done += tw_request_apply(&instance->table, requests + done, results + done,
-					 count - done, tw_instance_now(instance));
+					 count - done, tw_instance_follow_clock(instance));
 		tw_instance_unlock(instance);
 		if (likely(done == count))
 			return;
@@ -150,7 +150,7 @@ static int ioctl_kick(struct tw_instance *instance, const u64 __user *user)
 	if (get_user(index, user))
 		return -EFAULT;
 	spin_lock_irq(&instance->lock);
-	ret = tw_table_kick(&instance->table, index, tw_instance_now(instance));
+	ret = tw_table_kick(&instance->table, index, tw_instance_follow_clock(instance));
 	tw_instance_unlock(instance);
 	return ret;
 }

@@ -70,11 +70,9 @@ static int put_u64(struct sk_buff *skb, enum twheel_attribute type, u64 value)
 
 static bool put_settings(struct sk_buff *skb, const struct twheel_info *info)
 {
-	bool boottime = info->setup.flags & TWHEEL_SETUP_BOOTTIME;
-
 	return !nla_put_u32(skb, TWHEEL_A_ID, info->wheel_id) &&
 	       !nla_put_string(skb, TWHEEL_A_NAME, info->setup.name) &&
-	       !nla_put_u32(skb, TWHEEL_A_CLOCK, boottime ? CLOCK_BOOTTIME : CLOCK_MONOTONIC) &&
+	       !nla_put_u32(skb, TWHEEL_A_CLOCK, tw_setup_clock(&info->setup)) &&
 	       !put_u64(skb, TWHEEL_A_TICK_NS, info->setup.tick_ns) &&
 	       !nla_put_u32(skb, TWHEEL_A_LIMIT, info->setup.limit) &&
 	       !nla_put_u32(skb, TWHEEL_A_CAPACITY, info->capacity);

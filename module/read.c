@@ -17,11 +17,11 @@ static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 	struct tw_read read;
 
 	spin_lock_irq(&instance->lock);
-	tw_read_begin(&read, tw_instance_now(instance), iov_iter_count(to) / RECORD_SIZE);
+	tw_read_begin(&read, tw_instance_follow_clock(instance), iov_iter_count(to) / RECORD_SIZE);
 	while (tw_read_note(table, &read)) {
 		size_t bytes = read.run.count * RECORD_SIZE;
 		size_t copied;
-		u32 fired;
+		u32 whole, fired;
 
 		spin_unlock_irq(&instance->lock);
 		copied = copy_to_iter(read.run.records, bytes, to);
@@ -29,7 +29,10 @@ static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 		cond_resched();
 		spin_lock_irq(&instance->lock);
 
-		fired = tw_read_commit(table, &read, copied / RECORD_SIZE);
+		whole = copied / RECORD_SIZE;
+		if (tw_table_on_wall(table))
+			whole = tw_wall_confirm(table, &read, tw_clock_follow(instance), whole);
+		fired = tw_read_commit(table, &read, whole);
 		iov_iter_revert(to, copied - fired * RECORD_SIZE);
 		if (faulted || fatal_signal_pending(current))
 			break;

@@ -197,7 +197,7 @@ static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *cho
  */
 static __always_inline int budget_after_drain(struct tw_table *table, u64 now_ns)
 {
-	return TW_BUDGET - (int)(tw_table_drain(table, now_ns) * 3 / 2);
+	return table->budget - (int)(tw_table_drain(table, now_ns) * 3 / 2);
 }
 
 static u64 next_work(struct tw_table *table)
@@ -343,7 +343,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 /* Since when the timers in a lane's due queue could have been read. */
 static __always_inline u64 due_since(const struct tw_table *table, u32 priority)
 {
-	u64 tick_ns = table->scale.tick_us * NSEC_PER_USEC;
+	u64 tick_ns = table->scale.tick_ns;
 	u64 since_ns = table->scale.epoch_ns + table->wheel->lanes[priority].cursor * tick_ns;
 	u64 armed_ns = table->overdue_ns[priority];
 
@@ -381,7 +381,8 @@ static __always_inline void write_record(const struct tw_table *table, struct tw
 
 	record->id = TWHEEL_ID(timer->index, tw_word_tag(word));
 	if (likely(tw_word_state(word) == TWHEEL_ARMED)) {
-		record->deadline_ns = table->scale.epoch_ns + tw_word_time(word) * NSEC_PER_USEC;
+		record->deadline_ns = table->scale.epoch_ns +
+				      tw_word_time(word) * table->scale.unit_ns;
 		record->count = 1;
 		record->token = tw_word_token(word);
 	} else {

@@ -5,9 +5,6 @@
 
 #include "table.h"
 
-/* The most timers that one pass, or one tw_delivery_note(), looks at. */
-#define TW_BUDGET 512
-
 #define TW_RUN_RECORDS 32
 
 /* Records of one priority, out of the wheel but not yet fired. */

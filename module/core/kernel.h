@@ -10,7 +10,7 @@
 #include <linux/nospec.h>
 #include <linux/overflow.h>
 #include <linux/string.h>
-#include <linux/time64.h>
+#include <linux/time.h>
 #include <linux/types.h>
 
 #define TW_IN_KERNEL true

@@ -18,6 +18,7 @@
 #define trace_twheel_cascade(...) ((void)0)
 #define trace_twheel_deliver(...) ((void)0)
 
+#define trace_twheel_file_enabled()    false
 #define trace_twheel_deliver_enabled() false
 #endif
 

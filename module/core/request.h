@@ -64,11 +64,11 @@ static inline void tw_word_describe(const struct tw_scale *scale, u64 word, u64 
 	*result = (struct twheel_result){ .state = tw_word_state(word) };
 	if (result->state == TWHEEL_IDLE)
 		return;
-	result->deadline_ns = tw_time_to_ns(scale, tw_word_time(word));
 	result->tag = tw_word_tag(word);
 	result->priority = tw_word_priority(word);
 	if (result->state == TWHEEL_ARMED && tw_word_time(word) <= now_tick * scale->tick_us)
 		result->flags = TWHEEL_RESULT_DUE;
+	result->deadline_ns = tw_time_to_ns(scale, tw_word_time(word));
 }
 
 #endif /* TW_REQUEST_H */

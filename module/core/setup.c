@@ -11,23 +11,32 @@
  */
 #define AHEAD_US_PER_TIMER 2
 
-#define KNOWN_FLAGS (TWHEEL_SETUP_BOOTTIME | TWHEEL_SETUP_ANY_ORDER | TWHEEL_SETUP_ONE_THREAD)
+#define LEAST_TICK_UNITS (TWHEEL_TICK_MIN_NS / NSEC_PER_USEC)
+
+#define KNOWN_FLAGS (TW_CLOCKS | TWHEEL_SETUP_ANY_ORDER | TWHEEL_SETUP_ONE_THREAD)
 
 static_assert(sizeof(struct twheel_map) == TWHEEL_MAP_WORDS, "the words follow the map");
-static_assert(TWHEEL_WORD_TIME_NEVER / (TWHEEL_TICK_MIN_NS / NSEC_PER_USEC) < TW_TICK_MAX,
+static_assert(TWHEEL_WORD_TIME_NEVER / LEAST_TICK_UNITS < TW_TICK_MAX,
 	      "the outer rings reach past every deadline");
+static_assert(TWHEEL_WALL_TICK_MIN_NS == LEAST_TICK_UNITS * TWHEEL_WALL_UNIT_NS,
+	      "and do on a wall clock");
+static_assert(TW_PER_MICROSECOND % (TWHEEL_WALL_UNIT_NS / NSEC_PER_USEC) == 0,
+	      "tw_divide() is as exact in either unit");
 
 /* Check what a caller asked for, and fill in the defaults. */
 int tw_setup_resolve(struct twheel_setup *setup)
 {
 	size_t length = strnlen(setup->name, sizeof(setup->name));
+	u64 unit_ns = tw_unit_ns(setup->flags);
+	u32 clocks = setup->flags & TW_CLOCKS;
 
-	if ((setup->flags & ~KNOWN_FLAGS) || setup->reserved[0] || setup->reserved[1])
+	if ((setup->flags & ~KNOWN_FLAGS) || (clocks & (clocks - 1)) || setup->reserved[0] ||
+	    setup->reserved[1])
 		return -EINVAL;
 	if (!setup->tick_ns)
 		setup->tick_ns = TWHEEL_TICK_DEFAULT_NS;
-	if (setup->tick_ns < TWHEEL_TICK_MIN_NS || setup->tick_ns > TWHEEL_TICK_MAX_NS ||
-	    setup->tick_ns % NSEC_PER_USEC)
+	if (setup->tick_ns < LEAST_TICK_UNITS * unit_ns || setup->tick_ns > TWHEEL_TICK_MAX_NS ||
+	    setup->tick_ns % unit_ns)
 		return -EDOM;
 	if (!setup->limit)
 		setup->limit = TWHEEL_LIMIT_DEFAULT;
@@ -46,8 +55,12 @@ int tw_setup_resolve(struct twheel_setup *setup)
 void tw_table_configure(struct tw_table *table, const struct twheel_setup *setup, u64 origin_ns)
 {
 	table->setup = *setup;
-	table->scale.epoch_ns = origin_ns - origin_ns % setup->tick_ns;
-	table->scale.tick_us = setup->tick_ns / NSEC_PER_USEC;
+	table->scale = tw_scale_of(setup, origin_ns - origin_ns % setup->tick_ns);
+	table->budget = TW_BUDGET;
+	/* These may be of another clock. */
+	table->now_ns = 0;
+	table->now_tick = 0;
+	table->wall = (struct tw_wall){ 0 };
 	WRITE_ONCE(table->wake, TWHEEL_WORD_TIME_NEVER);
 }
 
@@ -63,11 +76,13 @@ int tw_table_rename(struct tw_table *table, const struct twheel_setup *setup)
 
 void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info *info)
 {
+	u64 map_feature = tw_table_on_wall(table) ? 0 : TWHEEL_FEATURE_MAP;
+
 	*info = (struct twheel_info){
 		.setup = table->setup,
-		.features = TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP | TWHEEL_FEATURE_ANY_ORDER |
+		.features = TWHEEL_FEATURE_CORE | map_feature | TWHEEL_FEATURE_ANY_ORDER |
 			    TWHEEL_FEATURE_ONE_THREAD | TWHEEL_FEATURE_NEXT |
-			    TWHEEL_FEATURE_HORIZON | TWHEEL_FEATURE_WAITING,
+			    TWHEEL_FEATURE_HORIZON | TWHEEL_FEATURE_WAITING | TWHEEL_FEATURE_WALL,
 		.now_ns = now_ns,
 		.epoch_ns = table->scale.epoch_ns,
 		.map_size = tw_table_map_size(table->setup.limit),
@@ -91,8 +106,10 @@ u32 tw_table_next_capacity(const struct tw_table *table, u32 count)
 /* Needs no lock, as nobody sees @wheel yet. */
 void tw_table_init_wheel(const struct tw_table *table, struct tw_wheel *wheel, u64 now_ns)
 {
-	tw_wheel_init(wheel, tw_tick_of_clock(&table->scale, now_ns),
-		      (u32)table->scale.tick_us / AHEAD_US_PER_TIMER);
+	/* A step back from this reading would go unnoticed. */
+	u64 tick = tw_table_on_wall(table) ? 0 : tw_tick_of_clock(&table->scale, now_ns);
+
+	tw_wheel_init(wheel, tick, (u32)table->setup.tick_ns / NSEC_PER_USEC / AHEAD_US_PER_TIMER);
 }
 
 /* Switch to memory that holds what the old did, and zeroes up to @capacity. */

@@ -16,6 +16,15 @@ void tw_table_init_wheel(const struct tw_table *table, struct tw_wheel *wheel, u
 void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wheel *wheel,
 		    u32 capacity);
 
+static inline clockid_t tw_setup_clock(const struct twheel_setup *setup)
+{
+	if (setup->flags & TWHEEL_SETUP_REALTIME)
+		return CLOCK_REALTIME;
+	if (setup->flags & TWHEEL_SETUP_TAI)
+		return CLOCK_TAI;
+	return setup->flags & TWHEEL_SETUP_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
+}
+
 static inline size_t tw_table_map_size(u32 capacity)
 {
 	return TWHEEL_MAP_WORDS + (size_t)capacity * sizeof(u64);

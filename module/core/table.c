@@ -106,8 +106,7 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 			tw_table_file(table, index, past_tick);
 			continue;
 		}
-		trace_twheel_file(table->wheel_id, index, TWHEEL_PRIORITY_NORMAL,
-				  tw_word_time(word), scale.epoch_ns);
+		tw_table_trace_file(table, index, TWHEEL_PRIORITY_NORMAL, tw_word_time(word));
 		tw_table_link(wheel, lane, index, tick, shared, word, true);
 	}
 	table->head += free - first;

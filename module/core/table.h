@@ -19,8 +19,18 @@
 #include "queue.h"
 #include "wheel.h"
 
+/* The most timers that one pass, or one tw_delivery_note(), looks at. */
+#define TW_BUDGET 512
+
 /* Finding a slot, or a periodic timer's tick, costs about this many plain timers. */
 #define TW_SEARCH_COST 4
+
+/* For wall.c: its last readings, and when it last noticed a step. */
+struct tw_wall {
+	u64 now_ns;
+	u64 steady_ns;
+	u64 stepped_ns;
+};
 
 struct tw_table {
 	/* Shared with userspace, and so untrusted. */
@@ -47,6 +57,8 @@ struct tw_table {
 	/* The latest clock reading at which the queue was drained. */
 	u64 now_ns;
 	u64 now_tick;
+	/* TW_BUDGET, less what a step back has taken of this hold of the lock. */
+	int budget;
 
 	/* The trusted copies of what the map publishes. */
 	u64 head;
@@ -66,6 +78,7 @@ struct tw_table {
 	u64 overdue_ns[TW_LANES];
 
 	struct twheel_counters counters;
+	struct tw_wall wall;
 };
 
 struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 word);
@@ -76,6 +89,11 @@ int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns);
 static __always_inline bool tw_table_alone(const struct tw_table *table)
 {
 	return !TW_IN_KERNEL && table->alone;
+}
+
+static inline bool tw_table_on_wall(const struct tw_table *table)
+{
+	return unlikely(table->setup.flags & TW_WALL_CLOCKS);
 }
 
 /* For a @word that is not waiting. Return: whether the wheel may forget the timer. */
@@ -121,6 +139,15 @@ static __always_inline bool tw_table_time(const struct tw_table *table, u32 inde
 	return period;
 }
 
+static __always_inline void tw_table_trace_file(const struct tw_table *table, u32 index,
+						u32 priority, u64 time)
+{
+	/* Or the deadline would be worked out for every timer. */
+	if (trace_twheel_file_enabled())
+		trace_twheel_file(table->wheel_id, index, priority,
+				  tw_time_to_ns(&table->scale, time));
+}
+
 /* Link a timer for a @tick that is still to come, and then say so in its word. */
 static __always_inline void tw_table_link(struct tw_wheel *wheel, struct tw_lane *lane,
 					  size_t index, u64 tick, u64 *shared, u64 word,
@@ -154,8 +181,7 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	struct tw_lane *lane = &wheel->lanes[array_index_nospec(tw_word_priority(word), TW_LANES)];
 	u64 tick = tw_tick_of_time(&table->scale, time);
 
-	trace_twheel_file(table->wheel_id, index, tw_word_priority(word), time,
-			  table->scale.epoch_ns);
+	tw_table_trace_file(table, index, tw_word_priority(word), time);
 	/* Whoever armed it may be gone, and never kick. */
 	if (unlikely(time < table->wake))
 		table->needs_pass = true;

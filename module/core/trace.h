@@ -12,16 +12,15 @@
 
 /* The kernel linked a timer from its word: announced, by ioctl, or re-armed. */
 TRACE_EVENT(twheel_file,
-	    TP_PROTO(u32 wheel, u32 index, u32 priority, u64 time, u64 epoch_ns),
-	    TP_ARGS(wheel, index, priority, time, epoch_ns),
+	    TP_PROTO(u32 wheel, u32 index, u32 priority, u64 deadline_ns),
+	    TP_ARGS(wheel, index, priority, deadline_ns),
 	    TP_STRUCT__entry(__field(u32, wheel)
 			     __field(u32, index)
 			     __field(u64, deadline_ns)
 			     __field(u32, priority)),
 	    TP_fast_assign(__entry->wheel = wheel;
 			   __entry->index = index;
-			   __entry->deadline_ns = time == TWHEEL_WORD_TIME_NEVER ?
-				TWHEEL_NEVER : epoch_ns + time * NSEC_PER_USEC;
+			   __entry->deadline_ns = deadline_ns;
 			   __entry->priority = priority;),
 	    TP_printk("wheel=%u index=%u deadline_ns=%llu priority=%u", __entry->wheel,
 		      __entry->index, __entry->deadline_ns, __entry->priority));

@@ -4,7 +4,7 @@
 
 #define QUEUES_PER_LANE 3
 
-static_assert(TW_BANKS <= 64, "one word has a bit for each bank");
+static_assert(TW_BANKS < 64, "one word has a bit for each bank");
 
 const u8 tw_level_of_bit[64] = {
 	[0 ... 5] = 0,	 [6 ... 11] = 1,  [12 ... 17] = 2, [18 ... 23] = 3,
@@ -212,7 +212,7 @@ static void earliest_slot(struct tw_wheel *wheel, struct tw_lane *lane, struct t
  * tw_wheel_advance() - move a lane's cursor towards @now
  * @wheel: the wheel
  * @lane: a lane with an empty due queue
- * @now: the present tick, which never goes back
+ * @now: the present tick, which goes back only with tw_wheel_rewind()
  * @slot: set to the slot that is in the way
  *
  * Return: true if @slot must be emptied before the cursor can go on. Otherwise
@@ -247,6 +247,130 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 	tw_lane_move(wheel, lane, slot->first_tick);
 	move_list(wheel, slot->head, lane->due);
 	return false;
+}
+
+/* Lists on their way into one slot, where they go before the timers that it has. */
+struct gathering {
+	size_t head;
+	/* The node that the next list is to follow. */
+	size_t last;
+	u32 lists;
+};
+
+static void gather_slots(struct tw_wheel *wheel, struct gathering *into, size_t bank)
+{
+	struct tw_link *links = wheel->links;
+	u64 slots = wheel->banks[bank].occupied;
+	u64 cost = tw_list_cost(wheel, into->head);
+	size_t last = into->last;
+	size_t rest = links[last].next;
+
+	if (!slots)
+		return;
+	into->lists += hweight64(slots);
+	wheel->banks[bank].occupied = 0;
+	for (; slots; slots &= slots - 1) {
+		size_t head = bank * TW_BANK_SLOTS + __ffs64(slots);
+		struct tw_link list = links[head];
+
+		links[last].next = list.next;
+		links[list.next].prev = last;
+		last = list.prev;
+		links[head] = (struct tw_link){ .next = head, .prev = head };
+		cost += tw_list_cost(wheel, head);
+		wheel->counted[head] = 0;
+		wheel->until_count[head] = 1;
+	}
+	links[last].next = rest;
+	links[rest].prev = last;
+	into->last = last;
+	wheel->counted[into->head] = min_t(u64, cost, BIT(31));
+	wheel->until_count[into->head] = 1;
+	wheel->banks[into->head / TW_BANK_SLOTS].occupied |= BIT_ULL(into->head % TW_BANK_SLOTS);
+}
+
+/* Take away the child of the slot at @top, and theirs. The lowest go first, being the oldest. */
+static void gather_children(struct tw_wheel *wheel, struct tw_lane *lane, struct gathering *into,
+			    size_t top)
+{
+	while (wheel->child[top]) {
+		size_t head = top, bank = wheel->child[top];
+		u32 *level;
+
+		while (wheel->banks[bank].parents) {
+			head = bank * TW_BANK_SLOTS + __ffs64(wheel->banks[bank].parents);
+			bank = wheel->child[head];
+		}
+		gather_slots(wheel, into, bank);
+		level = &lane->levels[wheel->banks[bank].level];
+		keep_one(wheel, level, *level, take_child(wheel, lane, head));
+	}
+}
+
+static struct gathering begin_gathering(const struct tw_lane *lane, size_t level, u64 tick)
+{
+	size_t head = tw_slot_head(lane, level, tick);
+
+	return (struct gathering){ .head = head, .last = head };
+}
+
+/* Get back any banks that the slot just after the cursor has borrowed. Return: lists moved. */
+static u32 recall_banks(struct tw_wheel *wheel, struct tw_lane *lane)
+{
+	u64 next = lane->cursor + 1;
+	size_t top = tw_level_of_bit[__fls(next ^ lane->cursor)];
+	struct gathering into = begin_gathering(lane, top, next);
+
+	for (size_t level = 0; level < top; level++)
+		if (!lane->levels[level])
+			gather_children(wheel, lane, &into, into.head);
+	return into.lists;
+}
+
+/* The cursor backs out of a slot, which takes all that lies under it. Return: lists moved. */
+static u32 leave_slot(struct tw_wheel *wheel, struct tw_lane *lane, size_t top)
+{
+	struct gathering into = begin_gathering(lane, top, lane->cursor);
+
+	for (size_t level = 0; level < top; level++) {
+		size_t bank = lane->levels[level] / TW_BANK_SLOTS;
+
+		while (wheel->banks[bank].parents)
+			gather_children(wheel, lane, &into,
+					bank * TW_BANK_SLOTS + __ffs64(wheel->banks[bank].parents));
+		gather_slots(wheel, &into, bank);
+	}
+	return into.lists;
+}
+
+/**
+ * tw_wheel_rewind() - follow a clock that has been set back
+ * @wheel: the wheel
+ * @now: the present tick
+ *
+ * It moves whole lists, so the work does not grow with the timers or with the step.
+ * Those in the due and overdue queues stay there, and may now be met early.
+ *
+ * Return: how many lists it moved, which is under TW_HEADS.
+ */
+u32 tw_wheel_rewind(struct tw_wheel *wheel, u64 now)
+{
+	u32 lists = 0;
+
+	for (struct tw_lane *lane = wheel->lanes; lane < wheel->lanes + TW_LANES; lane++) {
+		lane->release[0] = min(lane->release[0], now);
+		lane->release[1] = min(lane->release[1], now);
+		if (lane->cursor <= now)
+			continue;
+		lists += recall_banks(wheel, lane);
+		lists += leave_slot(wheel, lane, tw_level_of_bit[__fls(now ^ lane->cursor)]);
+		lane->cursor = now;
+		if (lane->idle_until != U64_MAX)
+			lane->idle_until = 0;
+	}
+	wheel->horizon = 0;
+	wheel->unplanned = BIT_ULL(TW_BANKS) - 1;
+	return lists;
 }
 
 /* The first tick at which anything in @lane is due, or U64_MAX. */

@@ -132,6 +132,7 @@ void tw_wheel_enter(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick);
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot);
 void tw_wheel_begin_lowering(struct tw_wheel *wheel, struct tw_slot *slot);
 void tw_wheel_end_lowering(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken);
+u32 tw_wheel_rewind(struct tw_wheel *wheel, u64 now);
 u64 tw_wheel_next_work(struct tw_wheel *wheel, struct tw_lane *lane);
 void tw_wheel_count_slots(const struct tw_wheel *wheel, __u64 counts[TWHEEL_LEVELS + 1]);
 

@@ -15,15 +15,43 @@
 #define TW_WORD_ROUTE (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_PRIORITY_MASK)
 /* The same, less the bit in which an armed word differs from a stopped one. */
 #define TW_WORD_PLACE (TW_WORD_ROUTE & ~TW_WORD_WAITING)
-/* The last nanosecond after the epoch that does not mean never. */
-#define TW_SPAN_NS ((TWHEEL_WORD_TIME_NEVER - 1) * NSEC_PER_USEC)
-#define TW_ID_BITS 40
+#define TW_ID_BITS    40
+/* 2^73 / 1000, rounded up. */
+#define TW_PER_MICROSECOND 0x83126e978d4fdf3cULL
+
+#define TW_WALL_CLOCKS (TWHEEL_SETUP_REALTIME | TWHEEL_SETUP_TAI)
+#define TW_CLOCKS      (TWHEEL_SETUP_BOOTTIME | TW_WALL_CLOCKS)
 
 /* How a wheel's clock maps to words and ticks. */
 struct tw_scale {
 	__aligned_u64 epoch_ns;
+	/* The unit of a word's time, and 2^73 divided by that. */
+	u64 unit_ns;
+	u64 per_unit;
 	u64 tick_us;
+	u64 tick_ns;
+	/* The last nanosecond after the epoch that does not mean never. */
+	u64 span_ns;
 };
+
+static inline u64 tw_unit_ns(u32 flags)
+{
+	return flags & TW_WALL_CLOCKS ? TWHEEL_WALL_UNIT_NS : NSEC_PER_USEC;
+}
+
+static inline struct tw_scale tw_scale_of(const struct twheel_setup *setup, u64 epoch_ns)
+{
+	u64 unit_ns = tw_unit_ns(setup->flags);
+
+	return (struct tw_scale){
+		.epoch_ns = epoch_ns,
+		.unit_ns = unit_ns,
+		.per_unit = TW_PER_MICROSECOND / (unit_ns / NSEC_PER_USEC),
+		.tick_us = setup->tick_ns / unit_ns,
+		.tick_ns = setup->tick_ns,
+		.span_ns = (TWHEEL_WORD_TIME_NEVER - 1) * unit_ns,
+	};
+}
 
 static inline u64 *tw_map_words(struct twheel_map *map)
 {
@@ -98,17 +126,26 @@ static inline u64 tw_add_or_never(u64 a, u64 b)
 }
 
 /*
- * @ns / 1000, exact below 2^63 and huge from there on. To be exact for all, the
+ * @ns / @unit_ns, exact below 2^63 and huge from there on. To be exact for all, the
  * compiler would spend more instructions, and a move has only two dozen.
  */
-static inline u64 tw_whole_microseconds(u64 ns)
+static __always_inline u64 tw_divide(u64 ns, u64 unit_ns, u64 per_unit)
 {
 #ifdef __SIZEOF_INT128__
-	/* 2^73 / 1000, rounded up. */
-	return (u64)((__uint128_t)ns * 0x83126e978d4fdf3cULL >> 73);
+	return (u64)((__uint128_t)ns * per_unit >> 73);
 #else
-	return ns / NSEC_PER_USEC;
+	return ns / unit_ns;
 #endif
+}
+
+static inline u64 tw_whole_microseconds(u64 ns)
+{
+	return tw_divide(ns, NSEC_PER_USEC, TW_PER_MICROSECOND);
+}
+
+static inline u64 tw_whole_units(const struct tw_scale *scale, u64 ns)
+{
+	return tw_divide(ns, scale->unit_ns, scale->per_unit);
 }
 
 static inline u64 tw_distant_time(const struct tw_scale *scale, u64 before_ns)
@@ -116,19 +153,19 @@ static inline u64 tw_distant_time(const struct tw_scale *scale, u64 before_ns)
 	/* Loaded again, so that the usual path need not keep it in a register. */
 	if (before_ns >= ~READ_ONCE(scale->epoch_ns))
 		return 0;
-	return min_t(u64, tw_whole_microseconds(before_ns) + 1, TWHEEL_WORD_TIME_NEVER);
+	return min_t(u64, tw_whole_units(scale, before_ns) + 1, TWHEEL_WORD_TIME_NEVER);
 }
 
 /* The word for a deadline of @ns, with @rest in its other fields. */
 static __always_inline u64 tw_word_at(const struct tw_scale *scale, u64 ns, u64 rest)
 {
 	const s64 unit = BIT_ULL(TWHEEL_WORD_TIME_SHIFT);
-	/* A nanosecond less and a microsecond more round the deadline up. */
+	/* A nanosecond less and a unit more round the deadline up. */
 	u64 before_ns = ns - scale->epoch_ns - 1;
 	s64 shifted;
 
-	/* One overflow sets both ends of time aside: to the epoch, and from 35 years on. */
-	if (unlikely(check_mul_overflow((s64)tw_whole_microseconds(before_ns), unit, &shifted)))
+	/* One overflow sets both ends of time aside: to the epoch, and the later half. */
+	if (unlikely(check_mul_overflow((s64)tw_whole_units(scale, before_ns), unit, &shifted)))
 		return tw_distant_time(scale, before_ns) * unit + rest;
 	return (u64)shifted + unit + rest;
 }
@@ -142,7 +179,7 @@ static inline u64 tw_time_to_ns(const struct tw_scale *scale, u64 time)
 {
 	if (time >= TWHEEL_WORD_TIME_NEVER)
 		return TWHEEL_NEVER;
-	return scale->epoch_ns + time * NSEC_PER_USEC;
+	return scale->epoch_ns + time * scale->unit_ns;
 }
 
 /* The tick on which a word's @time fires. */
@@ -154,7 +191,7 @@ static inline u64 tw_tick_of_time(const struct tw_scale *scale, u64 time)
 /* The last tick that has come at @now_ns. The tick of "never" does not come. */
 static inline u64 tw_tick_of_clock(const struct tw_scale *scale, u64 now_ns)
 {
-	return min_t(u64, now_ns - scale->epoch_ns, TW_SPAN_NS) / NSEC_PER_USEC / scale->tick_us;
+	return min_t(u64, now_ns - scale->epoch_ns, scale->span_ns) / scale->tick_ns;
 }
 
 /* A deadline as a word's time, moved to the roundest tick within its slack. */

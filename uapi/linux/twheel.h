@@ -9,7 +9,8 @@
  *
  * Times are nanoseconds on the wheel's clock, in the time namespace of the
  * process that opened the wheel, or that last set it up before it froze. A timer
- * fires on the first tick at or after its deadline, never before.
+ * fires on the first tick at or after its deadline, never before. "Wall clocks"
+ * below has what differs on a clock that can be set.
  *
  * Every struct has one layout for 32-bit and 64-bit callers. Unknown flags and
  * non-zero reserved fields are refused with EINVAL, and unknown commands with
@@ -141,6 +142,32 @@ struct twheel_expiry {
  * below. The kernel only records this, for whoever attaches to the wheel.
  */
 #define TWHEEL_SETUP_ONE_THREAD (1U << 2)
+/* Run on CLOCK_REALTIME, or on CLOCK_TAI. At most one flag names a clock (else EINVAL). */
+#define TWHEEL_SETUP_REALTIME (1U << 3)
+#define TWHEEL_SETUP_TAI      (1U << 4)
+
+/*
+ * Wall clocks
+ * -----------
+ * On these two clocks, times are nanoseconds since 1970, in every time namespace.
+ * The epoch is 0, and words count in TWHEEL_WALL_UNIT_NS: read that for each
+ * microsecond of a deadline or a word in this file. So never begins in 2255. The
+ * tick is whole units, and at least TWHEEL_WALL_TICK_MIN_NS (else EDOM).
+ *
+ * After a step forward, the timers that it passed are due at once, in the usual
+ * order. After a step back, no timer is read before the clock reaches its deadline,
+ * even one that had been due. That one then counts as moved, as may one that was
+ * inserted since the step while records waited. A record that was read stays read.
+ *
+ * TWHEEL_RELATIVE only gives a deadline, which then follows the clock like any other.
+ * So do periods: those that a step forward skips were missed, and none comes again
+ * after a step back.
+ *
+ * Such a wheel reports TWHEEL_FEATURE_WALL without TWHEEL_FEATURE_MAP, so that a
+ * program that knows only the other unit keeps off its words. It can be mapped.
+ */
+#define TWHEEL_WALL_UNIT_NS	4000ULL
+#define TWHEEL_WALL_TICK_MIN_NS 40000ULL
 
 /**
  * struct twheel_setup - a wheel's settings
@@ -175,6 +202,7 @@ struct twheel_setup {
 #define TWHEEL_FEATURE_NEXT	  (1ULL << 5) /* twheel_map.next_ns */
 #define TWHEEL_FEATURE_HORIZON	  (1ULL << 6) /* twheel_map.horizon, and hints */
 #define TWHEEL_FEATURE_WAITING	  (1ULL << 7) /* twheel_map.waiting */
+#define TWHEEL_FEATURE_WALL	  (1ULL << 8) /* TWHEEL_SETUP_REALTIME and TWHEEL_SETUP_TAI */
 
 /**
  * struct twheel_info - what a wheel is; all output
@@ -345,7 +373,8 @@ struct twheel_sweep {
  *	their tick, or from when they were armed or redelivered if that is later.
  *	Bucket n takes what is under 2^n and fits no earlier one; the last takes
  *	the rest. Timers armed in the past share these times: one may be counted
- *	from a later one's arming, or be out by up to a tick.
+ *	from a later one's arming, or be out by up to a tick. None is counted from
+ *	before the wheel noticed a step back, or one forward of over half a second.
  */
 struct twheel_counters {
 	__u64 fired;
@@ -577,7 +606,7 @@ enum twheel_command {
  *	namespace; 0 if it is outside that, or has gone
  * @TWHEEL_A_UID: u32; its effective uid then, in the requester's user namespace
  * @TWHEEL_A_COMM: string of any bytes; its name then
- * @TWHEEL_A_CLOCK: u32; CLOCK_MONOTONIC or CLOCK_BOOTTIME
+ * @TWHEEL_A_CLOCK: u32; CLOCK_MONOTONIC, CLOCK_BOOTTIME, CLOCK_REALTIME or CLOCK_TAI
  * @TWHEEL_A_TICK_NS: u64; as in struct twheel_setup
  * @TWHEEL_A_LIMIT: u32; as in struct twheel_setup
  * @TWHEEL_A_CAPACITY: u32; as in struct twheel_info

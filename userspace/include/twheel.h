@@ -45,7 +45,8 @@ struct twheel_options {
 	uint32_t engine;
 	/*
 	 * These four are as in struct twheel_setup. On a module that lacks
-	 * TWHEEL_SETUP_ANY_ORDER or TWHEEL_SETUP_ONE_THREAD, they only gain less.
+	 * TWHEEL_SETUP_ANY_ORDER or TWHEEL_SETUP_ONE_THREAD, they only gain less. One
+	 * that lacks wall clocks is refused for them, with -EPROTONOSUPPORT.
 	 */
 	uint32_t flags;
 	uint64_t tick_ns;
@@ -97,6 +98,8 @@ enum twheel_engine twheel_get_engine(const struct twheel *wheel);
 uint64_t twheel_now(const struct twheel *wheel);
 /* Move a manual clock on. -EOPNOTSUPP on the other engines. */
 int twheel_advance(struct twheel *wheel, uint64_t delay_ns);
+/* Step a manual wall clock to @now_ns, forward or back. -EOPNOTSUPP on any other clock. */
+int twheel_set_clock(struct twheel *wheel, uint64_t now_ns);
 
 /*
  * Changing timers, with no system call in the common case. Each insert returns
@@ -158,7 +161,8 @@ int twheel_due(const struct twheel *wheel);
 /*
  * When to dispatch next, in constant time, for a loop that computes its poll timeout.
  * It is never too late, but may be early or past; or TWHEEL_NEVER. If other threads
- * use the wheel, poll its descriptor too. libtwheel(3) has what an old module costs.
+ * use the wheel, or it is on a wall clock, poll its descriptor too. libtwheel(3) has
+ * what an old module costs.
  */
 uint64_t twheel_due_at(struct twheel *wheel);
 /* Read up to @count records, unclaimed, without blocking. Returns how many. */

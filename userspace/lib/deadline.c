@@ -12,6 +12,7 @@
 
 #include "core/queue.h"
 #include "deadline.h"
+#include "engine/timerfd.h"
 
 struct tw_deadline {
 	struct tw_deadline *next_of_all, *next;
@@ -117,14 +118,13 @@ static bool will_do(const struct tw_engine *engine, u64 set_ns, u64 now_ns, u64 
 static int set(struct tw_deadline *deadline, const struct tw_engine *engine, u64 now_ns,
 	       u64 deadline_ns)
 {
-	const struct itimerspec when = { .it_value = tw_deadline_timespec(engine, deadline_ns) };
-
 	if (deadline->fd < 0)
-		deadline->fd = timerfd_create(engine->clock, TFD_CLOEXEC);
+		deadline->fd = tw_timerfd_create(engine->clock, TFD_CLOEXEC);
 	else if (will_do(engine, deadline->set_ns, now_ns, deadline_ns))
 		return deadline->fd;
 	deadline->set_ns = deadline_ns;
-	if (deadline->fd < 0 || !timerfd_settime(deadline->fd, TFD_TIMER_ABSTIME, &when, NULL))
+	if (deadline->fd < 0 ||
+	    !tw_timerfd_set(deadline->fd, engine->clock, tw_deadline_ns(engine, deadline_ns)))
 		return deadline->fd;
 	/* If the program has closed it, the number is no longer ours. */
 	if (errno == EBADF || errno == EINVAL)

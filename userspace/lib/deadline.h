@@ -14,9 +14,9 @@ int tw_deadline_poll(struct tw_deadline **list, const struct tw_engine *engine, 
 void tw_deadline_close(struct tw_deadline **list);
 
 /* @ns on the caller's clock. It is capped first, so that no offset carries "never" to the past. */
-static inline struct timespec tw_deadline_timespec(const struct tw_engine *engine, u64 ns)
+static inline u64 tw_deadline_ns(const struct tw_engine *engine, u64 ns)
 {
-	return tw_timespec(min(ns, U64_MAX / 2) - (u64)engine->clock_offset_ns);
+	return min(ns, U64_MAX / 2) - (u64)engine->clock_offset_ns;
 }
 
 #endif /* TW_DEADLINE_H */

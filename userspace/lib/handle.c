@@ -83,8 +83,7 @@ static int hand_over(struct twheel **out, struct twheel *wheel, const struct twh
 		return error;
 	}
 	wheel->words = tw_map_words(wheel->engine.map);
-	wheel->scale.epoch_ns = info->epoch_ns;
-	wheel->scale.tick_us = info->setup.tick_ns / NSEC_PER_USEC;
+	wheel->scale = tw_scale_of(&info->setup, info->epoch_ns);
 	wheel->kept = info->setup.flags & TWHEEL_SETUP_ANY_ORDER ? TW_KEEP_PLACE : 0;
 	wheel->alone = (flags | info->setup.flags) & TWHEEL_SETUP_ONE_THREAD;
 	wheel->alone_mask = wheel->engine.process ? TW_WORD_PLACE : TW_WORD_ROUTE;
@@ -181,13 +180,13 @@ const char *twheel_open_error(int error)
 	case ENOTTY:
 		return "the descriptor is not a wheel of " TWHEEL_DEVICE;
 	case EDOM:
-		return "the tick must be whole microseconds, from 10 us to 1 s";
+		return "the tick must be whole microseconds, from 10 us to 1 s; on a wall clock, a multiple of 4 us from 40 us";
 	case EOVERFLOW:
 		return "the limit must be at most 67108864 timers";
 	case ENAMETOOLONG:
 		return "the wheel's name must be at most 31 bytes";
 	case EINVAL:
-		return "the options have an unknown engine or flag";
+		return "the options have an unknown engine or flag, or two clocks";
 	default:
 		return strerror(-error);
 	}
@@ -214,6 +213,15 @@ int twheel_advance(struct twheel *wheel, uint64_t delay_ns)
 		return -EOPNOTSUPP;
 	tw_handle_check_thread(wheel);
 	tw_manual_advance(&wheel->engine, delay_ns, 0);
+	return 0;
+}
+
+int twheel_set_clock(struct twheel *wheel, uint64_t now_ns)
+{
+	if (wheel->engine.kind != TWHEEL_ENGINE_MANUAL || !(wheel->engine.flags & TW_WALL_CLOCKS))
+		return -EOPNOTSUPP;
+	tw_handle_check_thread(wheel);
+	tw_manual_set(&wheel->engine, now_ns);
 	return 0;
 }
 

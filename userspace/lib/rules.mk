@@ -12,6 +12,8 @@ LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c) 
 # 32-bit stores, which cost more as vectors.
 $(LIB_OBJECTS): LOCAL_CFLAGS += -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-aliasing \
 	-fno-tree-slp-vectorize
+# A 32-bit library too has to read a wall clock after 2038. No time_t is in its interface.
+$(LIB_OBJECTS): LOCAL_CFLAGS += -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64
 
 $(LIB_STATIC): $(LIB_OBJECTS)
 	$(call announce,AR)

@@ -8,14 +8,21 @@
 #include "engine/process.h"
 #include "urgent.h"
 
-static u64 next_tick_ns(const struct tw_scale *scale, u64 now_ns)
+static void look_again_next_tick(struct tw_lookout *lookout, const struct tw_scale *scale,
+				 u64 now_ns)
 {
-	return tw_time_to_ns(scale, (tw_tick_of_clock(scale, now_ns) + 1) * scale->tick_us);
+	u64 next_time = (tw_tick_of_clock(scale, now_ns) + 1) * scale->tick_us;
+
+	lookout->since_ns = now_ns;
+	lookout->wait_ns = tw_time_to_ns(scale, next_time) - now_ns;
 }
 
 struct tw_lookout tw_urgent_begin(const struct twheel *wheel)
 {
-	return (struct tw_lookout){ .next_ns = next_tick_ns(&wheel->scale, twheel_now(wheel)) };
+	struct tw_lookout lookout = { 0 };
+
+	look_again_next_tick(&lookout, &wheel->scale, twheel_now(wheel));
+	return lookout;
 }
 
 static void run_pass(struct tw_engine *engine)
@@ -77,8 +84,9 @@ void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_looko
 	u32 priority = tw_word_priority(rest->records[rest->first].token);
 	u64 now_ns = twheel_now(wheel);
 
-	if (now_ns >= lookout->next_ns) {
-		lookout->next_ns = next_tick_ns(&wheel->scale, now_ns);
+	/* A step back wraps round, and so ends the wait too. */
+	if (now_ns - lookout->since_ns >= lookout->wait_ns) {
+		look_again_next_tick(lookout, &wheel->scale, now_ns);
 		lookout->aged = true;
 		lookout->stale = true;
 	} else if (!lookout->aged || (lookout->clear && priority == lookout->priority)) {

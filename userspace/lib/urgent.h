@@ -9,7 +9,7 @@
 /* Zeroed, it looks at once. */
 struct tw_lookout {
 	/* When to ask the engine again. */
-	u64 next_ns;
+	u64 since_ns, wait_ns;
 	/* A tick has come since the batch was read, and since the engine was last asked. */
 	bool aged, stale;
 	/* The last look found nothing to go before a record of this priority. */

@@ -21,7 +21,7 @@ int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns)
 	if (wheel->engine.kind == TWHEEL_ENGINE_MANUAL)
 		return advance_to(wheel, deadline_ns);
 	while (!ret && twheel_now(wheel) < deadline_ns) {
-		struct timespec until = tw_deadline_timespec(&wheel->engine, deadline_ns);
+		struct timespec until = tw_timespec(tw_deadline_ns(&wheel->engine, deadline_ns));
 
 		ret = -clock_nanosleep(wheel->engine.clock, TIMER_ABSTIME, &until, NULL);
 	}

@@ -9,7 +9,11 @@
 #include "core/setup.h"
 #include "device.h"
 
-#define NEEDED_FEATURES (TWHEEL_FEATURE_CORE | TWHEEL_FEATURE_MAP)
+static bool can_use(u64 features, u32 flags)
+{
+	return (features & TWHEEL_FEATURE_CORE) &&
+	       (features & (flags & TW_WALL_CLOCKS ? TWHEEL_FEATURE_WALL : TWHEEL_FEATURE_MAP));
+}
 
 static int device_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
 {
@@ -51,6 +55,8 @@ static int set_up(struct tw_engine *engine, struct twheel_setup *setup)
 
 	if (ret)
 		return ret;
+	if (!can_use(info.features, setup->flags))
+		return -EPROTONOSUPPORT;
 	setup->flags = tw_flags_offered(setup->flags, info.features);
 	return device_ioctl(engine, TWHEEL_IOC_SETUP, setup);
 }
@@ -69,7 +75,7 @@ static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup, struc
 		ret = device_ioctl(engine, TWHEEL_IOC_INFO, info);
 	if (ret)
 		return ret;
-	if ((info->features & NEEDED_FEATURES) != NEEDED_FEATURES)
+	if (!can_use(info->features, info->setup.flags))
 		return -EPROTONOSUPPORT;
 
 	map = mmap(NULL, tw_table_map_size(info->setup.limit), PROT_READ | PROT_WRITE, MAP_SHARED,

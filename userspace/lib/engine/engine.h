@@ -6,7 +6,7 @@
 #include <time.h>
 #include <twheel.h>
 
-#include "core/portable.h"
+#include "core/setup.h"
 
 struct tw_engine;
 
@@ -44,8 +44,7 @@ static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel
 	engine->limit = info->setup.limit;
 	engine->flags = info->setup.flags;
 	engine->features = info->features;
-	engine->clock = info->setup.flags & TWHEEL_SETUP_BOOTTIME ? CLOCK_BOOTTIME :
-								    CLOCK_MONOTONIC;
+	engine->clock = tw_setup_clock(&info->setup);
 	engine->clock_offset_ns = info->clock_offset_ns;
 }
 
@@ -59,21 +58,28 @@ static inline u32 tw_flags_offered(u32 flags, u64 features)
 	return flags;
 }
 
-static inline u64 tw_engine_now(const struct tw_engine *engine)
+static inline u64 tw_clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
+	clock_gettime(clock, &now);
+	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec;
+}
+
+static inline u64 tw_engine_now(const struct tw_engine *engine)
+{
 	if (unlikely(engine->kind == TWHEEL_ENGINE_MANUAL))
 		return READ_ONCE(engine->manual_ns);
-	clock_gettime(engine->clock, &now);
-	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec + (u64)engine->clock_offset_ns;
+	return tw_clock_ns(engine->clock) + (u64)engine->clock_offset_ns;
 }
 
 /* A 32-bit time_t ends sooner than a deadline can, so waits may end early. */
 static inline struct timespec tw_timespec(u64 ns)
 {
+	const u64 most = sizeof(time_t) < sizeof(u64) ? INT32_MAX : INT64_MAX;
+
 	return (struct timespec){
-		.tv_sec = (time_t)min(ns / NSEC_PER_SEC, INT32_MAX),
+		.tv_sec = (time_t)min(ns / NSEC_PER_SEC, most),
 		.tv_nsec = (long)(ns % NSEC_PER_SEC),
 	};
 }

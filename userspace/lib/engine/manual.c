@@ -9,7 +9,7 @@ static int create_eventfd(clockid_t clock)
 }
 
 /* An eventfd, unlike a timerfd, is readable by the time that the call returns. */
-static void set_eventfd(int fd, u64 alarm_ns)
+static void set_eventfd(int fd, clockid_t clock, u64 alarm_ns)
 {
 	eventfd_t discarded;
 	int cancel_state;
@@ -29,15 +29,28 @@ const struct tw_alarm tw_manual_alarm = {
 	.set = set_eventfd,
 };
 
-void tw_manual_advance(struct tw_engine *engine, u64 delay_ns, u64 least_ns)
+static void move_clock(struct tw_engine *engine, u64 now_ns)
 {
 	struct tw_process *process = engine->process;
 
-	tw_process_lock(engine);
-	WRITE_ONCE(engine->manual_ns, max(tw_add_or_never(engine->manual_ns, delay_ns), least_ns));
+	WRITE_ONCE(engine->manual_ns, now_ns);
 	/* Finish the work, so that a test finds the descriptor readable only for a record. */
 	do {
 		tw_process_pass(engine, false);
 	} while (process->alarm_ns == TW_AT_ONCE && !tw_table_ready(&process->table));
+}
+
+void tw_manual_advance(struct tw_engine *engine, u64 delay_ns, u64 least_ns)
+{
+	tw_process_lock(engine);
+	move_clock(engine, max(tw_add_or_never(engine->manual_ns, delay_ns), least_ns));
+	tw_process_unlock(engine);
+}
+
+void tw_manual_set(struct tw_engine *engine, u64 now_ns)
+{
+	tw_process_lock(engine);
+	engine->process->manual_steps_ns += now_ns - engine->manual_ns;
+	move_clock(engine, now_ns);
 	tw_process_unlock(engine);
 }

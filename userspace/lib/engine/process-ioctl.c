@@ -20,7 +20,7 @@ static void apply(struct tw_engine *engine, const struct twheel_request *request
 		int ret;
 
 		done += tw_request_apply(&engine->process->table, requests + done, results + done,
-					 end - done, tw_engine_now(engine));
+					 end - done, tw_process_follow_clock(engine));
 		ret = done < end ? reserve_for(engine, &requests[done]) : 0;
 		if (ret)
 			results[done++] = (struct twheel_result){ .error = (s16)ret };
@@ -104,7 +104,8 @@ int tw_process_command(struct tw_engine *engine, unsigned long command, void *ar
 	case TWHEEL_IOC_RESERVE:
 		return tw_process_reserve(engine, *(const uint64_t *)argument);
 	case TWHEEL_IOC_KICK:
-		return tw_table_kick(table, *(const uint64_t *)argument, tw_engine_now(engine));
+		return tw_table_kick(table, *(const uint64_t *)argument,
+				     tw_process_follow_clock(engine));
 	case TWHEEL_IOC_CANCEL_ALL:
 		return report_sweep(engine, TW_SWEEP_CANCEL, argument);
 	case TWHEEL_IOC_REDELIVER:

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "core/setup.h"
+#include "core/wall.h"
 #include "engine.h"
 
 #define TW_AT_ONCE 0
@@ -15,7 +16,7 @@ struct tw_alarm {
 	enum twheel_engine kind;
 	/* Returns a descriptor, or sets errno. */
 	int (*create)(clockid_t clock);
-	void (*set)(int fd, u64 alarm_ns);
+	void (*set)(int fd, clockid_t clock, u64 alarm_ns);
 };
 
 struct tw_process {
@@ -25,6 +26,8 @@ struct tw_process {
 	const struct tw_alarm *alarm;
 	/* When the descriptor turns readable: TW_AT_ONCE, TWHEEL_NEVER, or a tick. */
 	__aligned_u64 alarm_ns;
+	/* The sum of the steps of a manual clock, modulo 2^64. */
+	u64 manual_steps_ns;
 
 	/* Address space for every index below the limit, so that nothing moves. */
 	void *map_space;
@@ -34,6 +37,17 @@ struct tw_process {
 	/* Not under the lock: indexes below this are known to have their pages. */
 	u32 populated;
 };
+
+/* process-clock.c */
+u64 tw_process_follow_wall(struct tw_engine *engine);
+
+/* Read the clock under the lock, and allow for any step. */
+static inline u64 tw_process_follow_clock(struct tw_engine *engine)
+{
+	if (unlikely(engine->flags & TW_WALL_CLOCKS))
+		return tw_process_follow_wall(engine);
+	return tw_engine_now(engine);
+}
 
 /* process-memory.c: under the lock, once anything else can see the wheel. */
 int tw_process_map(struct tw_process *process);

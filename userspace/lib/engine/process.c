@@ -10,20 +10,16 @@
 
 #include "core/delivery.h"
 #include "process.h"
+#include "timerfd.h"
 
 static int create_timerfd(clockid_t clock)
 {
-	return timerfd_create(clock, TFD_NONBLOCK | TFD_CLOEXEC);
+	return tw_timerfd_create(clock, TFD_NONBLOCK | TFD_CLOEXEC);
 }
 
-static void set_timerfd(int fd, u64 alarm_ns)
+static void set_timerfd(int fd, clockid_t clock, u64 alarm_ns)
 {
-	struct itimerspec when = { 0 };
-
-	/* All zeroes would disarm it. */
-	if (alarm_ns != TWHEEL_NEVER)
-		when.it_value = tw_timespec(max(alarm_ns, 1));
-	timerfd_settime(fd, TFD_TIMER_ABSTIME, &when, NULL);
+	tw_timerfd_set(fd, clock, alarm_ns);
 }
 
 const struct tw_alarm tw_timerfd_alarm = {
@@ -37,17 +33,21 @@ void tw_process_pass(struct tw_engine *engine, bool after_read)
 	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
 	bool was_ready = tw_table_ready(table);
-	u64 now_ns = tw_engine_now(engine);
+	u64 now_ns = tw_process_follow_clock(engine);
 	u64 alarm_ns = tw_delivery_pass(table, now_ns);
 
 	if (tw_table_ready(table) || (alarm_ns <= now_ns && alarm_ns != TWHEEL_NEVER))
 		alarm_ns = TW_AT_ONCE;
 	table->counters.wakeups += tw_table_ready(table) && (!was_ready || after_read);
-	/* A read that leaves work behind signals again, for edge-triggered waiters. */
-	if (alarm_ns == process->alarm_ns && (alarm_ns != TW_AT_ONCE || !after_read))
+	/*
+	 * A read that leaves work behind signals again, for edge-triggered waiters. On a
+	 * wall clock, an alarm that is still ahead may have rung before a step back.
+	 */
+	if (alarm_ns == process->alarm_ns &&
+	    !(after_read && (alarm_ns == TW_AT_ONCE || tw_table_on_wall(table))))
 		return;
 	WRITE_ONCE(process->alarm_ns, alarm_ns);
-	process->alarm->set(engine->fd, alarm_ns);
+	process->alarm->set(engine->fd, engine->clock, alarm_ns);
 }
 
 void tw_process_lock(struct tw_engine *engine)
@@ -97,10 +97,15 @@ static int process_read(struct tw_engine *engine, struct twheel_expiry *records,
 	struct tw_read read;
 
 	tw_process_lock(engine);
-	tw_read_begin(&read, tw_engine_now(engine), count);
+	tw_read_begin(&read, tw_process_follow_clock(engine), count);
 	while (tw_read_note(table, &read)) {
-		memcpy(records + read.done, read.run.records, read.run.count * sizeof(*records));
-		tw_read_commit(table, &read, read.run.count);
+		u32 copied = read.run.count;
+
+		memcpy(records + read.done, read.run.records, copied * sizeof(*records));
+		if (tw_table_on_wall(table))
+			copied = tw_wall_confirm(table, &read, tw_process_follow_wall(engine),
+						 copied);
+		tw_read_commit(table, &read, copied);
 	}
 	tw_process_pass(engine, true);
 	tw_process_unlock(engine);

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Print the loaded module's features, and what this library makes of that module. */
+/*
+ * Usage: features [FLAGS]
+ *
+ * Print the loaded module's features, and what this library makes of that module, and of
+ * a wheel with those flags. It uses nothing that release 1.0.0 lacks.
+ */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 
 #include "support.h"
@@ -21,7 +27,7 @@ static void try_wheel(const char *way, int ret, struct twheel *wheel)
 	twheel_close(wheel);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	struct twheel_options if_present = { .engine = TWHEEL_ENGINE_DEVICE_IF_PRESENT };
 	int fd = open(TWHEEL_DEVICE, O_RDWR);
@@ -40,5 +46,15 @@ int main(void)
 	try_wheel("open if present", ret, wheel);
 	ret = twheel_attach(&wheel, fd);
 	try_wheel("attach", ret, wheel);
+	if (argc == 1)
+		return 0;
+	if_present.flags = strtoul(argv[1], NULL, 0);
+	ret = twheel_open(&wheel, &if_present);
+	try_wheel("open with flags", ret, wheel);
+	fd = open(TWHEEL_DEVICE, O_RDWR);
+	if (!ioctl(fd, TWHEEL_IOC_SETUP, &(struct twheel_setup){ .flags = if_present.flags })) {
+		ret = twheel_attach(&wheel, fd);
+		try_wheel("attach with flags", ret, wheel);
+	}
 	return 0;
 }

@@ -21,7 +21,7 @@ on_module_with() {
 }
 
 check 'a module that lacks a needed feature is refused, with advice' \
-	on_module_with 0 0xbd 'the twheel module is too old for this library: upgrade the module'
+	on_module_with 0 0x1fd 'the twheel module is too old for this library: upgrade the module'
 check 'a module with a feature that is unknown here is accepted' \
-	on_module_with '& | 1ULL << 63' 0x80000000000000bf 'timer 7 fired'
+	on_module_with '& | 1ULL << 63' 0x80000000000001ff 'timer 7 fired'
 plan
