@@ -173,6 +173,18 @@ static u32 banks_lent(const struct tw_lane *lane)
 	return lent;
 }
 
+/* Timers that are queued as due would be met early, which is for the table to find out. */
+void rig_step_back(struct rig *rig, u64 ticks)
+{
+	u32 lent = banks_lent(rig->lane);
+
+	if (!tw_list_empty(rig->wheel, rig->lane->due) || rig->overdue.first != rig->overdue.end)
+		return;
+	rig->now -= min(ticks, rig->now);
+	assert_in_range(tw_wheel_rewind(rig->wheel, rig->now), 0, TW_HEADS - 1);
+	rig->banks_recalled += lent - banks_lent(rig->lane);
+}
+
 u64 rig_next_work(const struct rig *rig)
 {
 	u64 next = tw_wheel_next_work(rig->wheel, rig->lane);

@@ -89,6 +89,40 @@ static void random_operations_across_each_boundary_match_a_sorted_list(void **st
 	}
 }
 
+static void steps_back_in_the_middle_of_any_work_keep_the_order(void **state)
+{
+	u64 banks_recalled = 0, lowered_ahead = 0;
+
+	for (uint64_t run = 0; run < 60; run++) {
+		const u64 boundary = slot_ticks(1 + run % (TW_RINGS - 1)) * 3;
+		uint64_t seed = run;
+		struct rig *rig = rig_new(RANDOM_TIMERS, boundary - 100, 1 + run % 8,
+					  run % TW_LANES);
+
+		for (u32 step = 0; step < RANDOM_STEPS / 4; step++) {
+			u64 next = rig_next_work(rig);
+
+			add_some(rig, &seed,
+				 max(boundary, rig->now + 1) + random_distance(&seed, 2));
+			rig->now = max(rig->now, min(next, boundary + random_distance(&seed, 2)));
+			if (random_below(&seed, 2))
+				rig_work_ahead(rig, 1 + random_distance(&seed, 2));
+			rig_expire(rig, 1 + random_distance(&seed, 2));
+			if (!random_below(&seed, 4))
+				rig_step_back(rig,
+					      1 + random_distance(&seed, random_below(&seed, 4) ?
+										 1 :
+										 TW_RINGS));
+		}
+		rig_run_until(rig, TW_TICK_MAX);
+		assert_int_equal(rig->waiting.first, rig->waiting.end);
+		banks_recalled += rig->banks_recalled;
+		lowered_ahead += rig->lowered_ahead;
+		rig_free(rig);
+	}
+	assert_true(banks_recalled && lowered_ahead);
+}
+
 static void a_far_timer_never_hides_a_near_one(void **state)
 {
 	for (u64 slot = 1; slot <= TW_BANK_SLOTS; slot++) {
@@ -271,6 +305,7 @@ int main(void)
 {
 	static const struct CMUnitTest wheel[] = {
 		cmocka_unit_test(random_operations_across_each_boundary_match_a_sorted_list),
+		cmocka_unit_test(steps_back_in_the_middle_of_any_work_keep_the_order),
 		cmocka_unit_test(a_far_timer_never_hides_a_near_one),
 		cmocka_unit_test(timers_are_on_time_after_idling_past_the_top_level),
 		cmocka_unit_test(delays_around_each_levels_span_fire_on_their_own_ticks),
