@@ -12,3 +12,6 @@ $(CTL_OBJECTS): LOCAL_CFLAGS += -Iuserspace/cli $(shell pkg-config --cflags-only
 $(BUILD)/bin/twheelctl: LOCAL_LIBS += $(shell pkg-config --libs $(CTL_LIBRARIES))
 $(BUILD)/bin/twheelctl: $(CTL_OBJECTS) $(call objects,userspace/cli/cli.c)
 	$(link)
+
+# Dates go beyond 2038, in a 32-bit program too.
+$(call objects,userspace/ctl/text.c): LOCAL_CFLAGS += -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64

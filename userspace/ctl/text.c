@@ -94,7 +94,25 @@ struct text text_duration(uint64_t ns)
 
 const char *clock_name(uint32_t clock)
 {
+	if (clock_has_dates(clock))
+		return clock == CLOCK_TAI ? "tai" : "realtime";
 	return clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
+}
+
+bool clock_has_dates(uint32_t clock)
+{
+	return clock == CLOCK_REALTIME || clock == CLOCK_TAI;
+}
+
+struct text text_date(uint64_t ns, uint32_t clock)
+{
+	const time_t seconds = (time_t)(ns / 1000000000);
+	char date[sizeof("YYYY-MM-DD hh:mm:ss")];
+	struct tm parts;
+
+	strftime(date, sizeof(date), "%F %T", gmtime_r(&seconds, &parts));
+	return text_printf("%s.%03u %s", date, (unsigned int)(ns / 1000000 % 1000),
+			   clock == CLOCK_TAI ? "TAI" : "UTC");
 }
 
 uint64_t lateness_count(const struct twheel_counters *counters)

@@ -3,6 +3,8 @@
 #ifndef CTL_TEXT_H
 #define CTL_TEXT_H
 
+#include <stdbool.h>
+
 #include "client.h"
 
 /* Returned by value, so that several can be arguments of one printf(). */
@@ -19,6 +21,9 @@ struct text text_count(double count);
 struct text text_bytes(uint64_t bytes);
 struct text text_duration(uint64_t ns);
 const char *clock_name(uint32_t clock);
+/* Whether times on @clock count from 1970, and so have a text_date(). */
+bool clock_has_dates(uint32_t clock);
+struct text text_date(uint64_t ns, uint32_t clock);
 
 /* What the lateness in a bucket is under; the last bucket has no such bound. */
 static inline uint64_t bucket_bound_ns(int bucket)

@@ -6,12 +6,18 @@
 #include "commands.h"
 #include "text.h"
 
-#define LINE_FORMAT "%8s %3s %-9s %-8s %-12s %s\n"
+#define LINE_FORMAT "%8s %3s %-9s %-8s %-*s %s\n"
 
 struct listing {
 	bool json;
 	bool started;
+	uint32_t clock;
 };
+
+static int deadline_width(const struct listing *listing)
+{
+	return clock_has_dates(listing->clock) ? 41 : 12;
+}
 
 static const char *state_name(const struct twheel_result *timer)
 {
@@ -35,7 +41,8 @@ static const char *missed_name(const struct twheel_result *timer)
 	return timer->missed < COUNT_OF(names) ? names[timer->missed] : "invalid";
 }
 
-static void print_line(const struct twheel_lookup *lookup, uint64_t now_ns)
+static void print_line(const struct listing *listing, const struct twheel_lookup *lookup,
+		       uint64_t now_ns)
 {
 	const struct twheel_result *timer = &lookup->result;
 	struct text deadline, period;
@@ -46,14 +53,17 @@ static void print_line(const struct twheel_lookup *lookup, uint64_t now_ns)
 		deadline = text_printf("in %s", text_duration(timer->deadline_ns - now_ns).s);
 	else
 		deadline = text_printf("%s ago", text_duration(now_ns - timer->deadline_ns).s);
+	if (timer->deadline_ns != TWHEEL_NEVER && clock_has_dates(listing->clock))
+		deadline = text_printf("%s, %s", text_date(timer->deadline_ns, listing->clock).s,
+				       deadline.s);
 	if (timer->period_ns)
 		period = text_printf("%s, %s", text_duration(timer->period_ns).s,
 				     missed_name(timer));
 	else
 		period = text_printf("-");
 	printf(LINE_FORMAT, text_printf("%u", TWHEEL_ID_INDEX(lookup->id)).s,
-	       text_printf("%u", timer->tag).s, state_name(timer), priority_name(timer), deadline.s,
-	       period.s);
+	       text_printf("%u", timer->tag).s, state_name(timer), priority_name(timer),
+	       deadline_width(listing), deadline.s, period.s);
 }
 
 /* Not through Jansson, whose integers cannot hold every period. No user's text is in it. */
@@ -81,7 +91,8 @@ static void start(struct listing *listing)
 	if (listing->json)
 		putchar('[');
 	else
-		printf(LINE_FORMAT, "INDEX", "TAG", "STATE", "PRIORITY", "DEADLINE", "PERIOD");
+		printf(LINE_FORMAT, "INDEX", "TAG", "STATE", "PRIORITY", deadline_width(listing),
+		       "DEADLINE", "PERIOD");
 	listing->started = true;
 }
 
@@ -96,7 +107,7 @@ static int print_timer(void *context, const struct twheel_lookup *timer, uint64_
 		fputs(first ? "\n" : ",\n", stdout);
 		print_object(timer, now_ns);
 	} else {
-		print_line(timer, now_ns);
+		print_line(listing, timer, now_ns);
 	}
 	return ferror(stdout) ? -errno : 0;
 }
@@ -104,8 +115,13 @@ static int print_timer(void *context, const struct twheel_lookup *timer, uint64_
 int command_timers(struct client *client, const struct options *options)
 {
 	struct listing listing = { .json = options->json };
-	int ret = client_visit_timers(client, options->wheel_id, print_timer, &listing);
+	struct wheel wheel;
+	int ret = client_get_wheel(client, options->wheel_id, &wheel);
 
+	if (ret)
+		return ret;
+	listing.clock = wheel.clock;
+	ret = client_visit_timers(client, options->wheel_id, print_timer, &listing);
 	if (ret)
 		return ret == -ENOENT && listing.started ? -ESTALE : ret;
 	if (!listing.started)

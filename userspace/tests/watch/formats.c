@@ -177,6 +177,39 @@ static void timers_shows_each_kind(void **state)
 	assert_matches(text, "^ +8 +0 waiting +normal +never +-$");
 }
 
+static void deadlines_on_a_wall_clock_are_dates(void **state)
+{
+	const struct {
+		uint32_t flag;
+		const char *name, *zone;
+	} clocks[] = { { TWHEEL_SETUP_REALTIME, "realtime", "UTC" },
+		       { TWHEEL_SETUP_TAI, "tai", "TAI" } };
+
+	for (size_t i = 0; i < COUNT_OF(clocks); i++) {
+		struct twheel *wheel =
+			open_wheel_with(&(struct twheel_options){ .flags = clocks[i].flag });
+		const char *text;
+
+		assert_int_equal(twheel_insert(wheel, 0, 951825600 * SEC), 0);
+		assert_int_equal(twheel_insert(wheel, 1, 7258118400 * SEC + 250 * MSEC), 0);
+		assert_int_equal(twheel_insert(wheel, 2, TWHEEL_NEVER), 0);
+		text = twheelctl(format("timers %u", id_of(wheel)));
+		assert_matches(text,
+			       format(" due +normal +2000-02-29 12:00:00.000 %s, [0-9.]+y ago +-$",
+				      clocks[i].zone));
+		assert_matches(
+			text, format(" waiting +normal +2200-01-01 00:00:00.250 %s, in [0-9]+y +-$",
+				     clocks[i].zone));
+		assert_matches(text, " waiting +normal +never +-$");
+		assert_contains(twheelctl(format("timers %u --json", id_of(wheel))),
+				"\"deadline_ns\":7258118400250000000,");
+		assert_matches(twheelctl(format("show %u", id_of(wheel))),
+			       format("^clock +%s$", clocks[i].name));
+		assert_contains(read_file(format("/proc/self/fdinfo/%d", twheel_fd(wheel))),
+				format("twheel-clock:\t%s\n", clocks[i].name));
+	}
+}
+
 static void stopped_timers_are_neither_counted_nor_listed(void **state)
 {
 	struct twheel *wheel = open_wheel_with(&(struct twheel_options){ .flags = BOTH_FLAGS });
@@ -397,6 +430,7 @@ int run_formats_tests(void)
 		WATCH_TEST(json_agrees_with_the_library),
 		WATCH_TEST(nothing_to_list_is_an_empty_array),
 		WATCH_TEST(timers_shows_each_kind),
+		WATCH_TEST(deadlines_on_a_wall_clock_are_dates),
 		WATCH_TEST(stopped_timers_are_neither_counted_nor_listed),
 		WATCH_TEST(timers_in_json_have_every_key),
 		WATCH_TEST(timers_are_streamed),
