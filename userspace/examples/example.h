@@ -44,15 +44,19 @@ static inline unsigned long parse_number(const char *text, unsigned long most, c
 	return value;
 }
 
-static inline struct twheel *open_wheel(const char *name)
+static inline struct twheel *open_wheel_with(const struct twheel_options *options)
 {
-	const struct twheel_options options = { .name = name };
 	struct twheel *wheel;
-	int error = twheel_open(&wheel, &options);
+	int error = twheel_open(&wheel, options);
 
 	if (error)
 		errx(1, "%s", twheel_open_error(error));
 	return wheel;
+}
+
+static inline struct twheel *open_wheel(const char *name)
+{
+	return open_wheel_with(&(struct twheel_options){ .name = name });
 }
 
 static inline struct sockaddr_in loopback(const char *port)

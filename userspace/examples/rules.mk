@@ -11,7 +11,7 @@ $(call example,loop-libuv): LOCAL_LIBS += -luv
 $(call example,loop-libevent): LOCAL_LIBS += -levent_core
 $(call example,loop-liburing): LOCAL_LIBS += -luring
 
-PROGRAMS += $(call example,hello idle-server idle-clients retry raw-ioctl)
+PROGRAMS += $(call example,hello idle-server idle-clients retry raw-ioctl clock-step wake-from-suspend)
 # These need other libraries, so plain make leaves them out.
 LIBRARY_EXAMPLES := $(call example,http-server loop-libuv loop-libevent loop-liburing)
 
