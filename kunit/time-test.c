@@ -8,7 +8,7 @@ static const struct tw_scale scale = {
 	.epoch_ns = EPOCH_NS,
 	.unit_ns = NSEC_PER_USEC,
 	.per_unit = TW_PER_MICROSECOND,
-	.tick_us = TICK_US(1),
+	.tick_units = TICK_US(1),
 	.tick_ns = TICK_NS(1),
 	.span_ns = (TWHEEL_WORD_TIME_NEVER - 1) * NSEC_PER_USEC,
 };

@@ -105,7 +105,7 @@ static __always_inline bool is_due(const struct tw_table *table, u32 priority,
 			return false;
 		time = period_time;
 	}
-	return time <= table->wheel->lanes[priority].cursor * table->scale.tick_us;
+	return time <= table->wheel->lanes[priority].cursor * table->scale.tick_units;
 }
 
 static __always_inline bool look_at_front(const struct tw_table *table, u32 priority,
@@ -250,14 +250,14 @@ static void publish_horizon(struct tw_table *table, bool backlog)
 		return;
 	table->horizon = tick;
 	tw_map_set_horizon(table->map,
-			   min(tick * table->scale.tick_us + 1, TWHEEL_WORD_TIME_NEVER));
+			   min(tick * table->scale.tick_units + 1, TWHEEL_WORD_TIME_NEVER));
 }
 
 /* When to go on with work ahead that is owed since @owed_ns. */
 static u64 resume_ahead(const struct tw_table *table, u64 owed_ns)
 {
 	u64 next_tick_ns = tw_time_to_ns(&table->scale,
-					 (table->now_tick + 1) * table->scale.tick_us);
+					 (table->now_tick + 1) * table->scale.tick_units);
 
 	if (!table->delivering || table->unpaced)
 		return owed_ns;
@@ -300,7 +300,7 @@ static __always_inline bool is_mixed(const struct tw_table *table)
  */
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 {
-	u64 tick_us = table->scale.tick_us;
+	u64 tick_units = table->scale.tick_units;
 	u64 next_ns = TWHEEL_NEVER;
 	u32 priority, passing;
 	struct due_timer first;
@@ -324,14 +324,14 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 
 		wake = TWHEEL_WORD_TIME_NEVER;
 		if (tick != U64_MAX) {
-			next_ns = tw_time_to_ns(&table->scale, tick * tick_us);
+			next_ns = tw_time_to_ns(&table->scale, tick * tick_units);
 			if (unlikely(tick <= table->now_tick) && state == LANE_QUIET)
 				next_ns = resume_ahead(table, next_ns);
 			/* The first time that rounds up to the tick of the next pass. */
-			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_us + 1);
+			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_units + 1);
 		}
 	} else if (table->wheel->ahead_tick != U64_MAX) {
-		next_ns = tw_time_to_ns(&table->scale, (table->wheel->ahead_tick + 1) * tick_us);
+		next_ns = tw_time_to_ns(&table->scale, (table->wheel->ahead_tick + 1) * tick_units);
 	}
 	table->needs_pass = false;
 	table->delivering = false;
@@ -369,7 +369,7 @@ static noinline void note_burst(const struct tw_table *table, struct tw_run *run
 	run->last = false;
 	if (period->backdated)
 		return;
-	start_span(run, record, tw_time_to_ns(&table->scale, tick * table->scale.tick_us));
+	start_span(run, record, tw_time_to_ns(&table->scale, tick * table->scale.tick_units));
 	start_span(run, record + 1, due_since(table, run->priority));
 }
 

@@ -53,7 +53,7 @@ static inline bool tw_period_due(const struct tw_period *period, const struct tw
 				 u64 now_ns)
 {
 	return period->deadline_ns <= now_ns &&
-	       tw_period_time(period, scale) <= tw_tick_of_clock(scale, now_ns) * scale->tick_us;
+	       tw_period_time(period, scale) <= tw_tick_of_clock(scale, now_ns) * scale->tick_units;
 }
 
 #endif /* TW_PERIOD_H */

@@ -112,7 +112,7 @@ static noinline int insert(struct tw_table *table, const struct twheel_request *
 			.slack_ns = request->slack_ns,
 			.serial = tw_word_time(word),
 			.missed = request->missed,
-			.backdated = time <= table->now_tick * table->scale.tick_us,
+			.backdated = time <= table->now_tick * table->scale.tick_units,
 		};
 	tw_table_place(table, index, word, time, table->now_tick);
 	return 0;

@@ -66,7 +66,7 @@ static inline void tw_word_describe(const struct tw_scale *scale, u64 word, u64 
 		return;
 	result->tag = tw_word_tag(word);
 	result->priority = tw_word_priority(word);
-	if (result->state == TWHEEL_ARMED && tw_word_time(word) <= now_tick * scale->tick_us)
+	if (result->state == TWHEEL_ARMED && tw_word_time(word) <= now_tick * scale->tick_units)
 		result->flags = TWHEEL_RESULT_DUE;
 	result->deadline_ns = tw_time_to_ns(scale, tw_word_time(word));
 }

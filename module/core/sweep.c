@@ -51,7 +51,7 @@ static bool redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index,
 /* Return: whether there is more. If the table needs a pass, the caller runs one. */
 bool tw_sweep_step(struct tw_table *table, struct tw_sweep *sweep, u64 now_ns)
 {
-	u64 due_time = tw_tick_of_clock(&table->scale, now_ns) * table->scale.tick_us;
+	u64 due_time = tw_tick_of_clock(&table->scale, now_ns) * table->scale.tick_units;
 	u32 step = INDEXES_PER_STEP;
 	u32 end;
 

@@ -68,7 +68,7 @@ static noinline void take_hint(struct tw_table *table, u64 entry)
 	priority = array_index_nospec(priority, TW_LANES);
 	if (tw_word_state(word) == TWHEEL_IDLE ||
 	    (!(entry & TWHEEL_QUEUE_IF_IDLE) && (word & TWHEEL_WORD_FILED) &&
-	     tw_word_time(word) > table->wheel->lanes[priority].cursor * table->scale.tick_us))
+	     tw_word_time(word) > table->wheel->lanes[priority].cursor * table->scale.tick_units))
 		tw_table_file(table, index, 0);
 }
 

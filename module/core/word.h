@@ -28,7 +28,7 @@ struct tw_scale {
 	/* The unit of a word's time, and 2^73 divided by that. */
 	u64 unit_ns;
 	u64 per_unit;
-	u64 tick_us;
+	u64 tick_units;
 	u64 tick_ns;
 	/* The last nanosecond after the epoch that does not mean never. */
 	u64 span_ns;
@@ -47,7 +47,7 @@ static inline struct tw_scale tw_scale_of(const struct twheel_setup *setup, u64 
 		.epoch_ns = epoch_ns,
 		.unit_ns = unit_ns,
 		.per_unit = TW_PER_MICROSECOND / (unit_ns / NSEC_PER_USEC),
-		.tick_us = setup->tick_ns / unit_ns,
+		.tick_units = setup->tick_ns / unit_ns,
 		.tick_ns = setup->tick_ns,
 		.span_ns = (TWHEEL_WORD_TIME_NEVER - 1) * unit_ns,
 	};
@@ -185,7 +185,7 @@ static inline u64 tw_time_to_ns(const struct tw_scale *scale, u64 time)
 /* The tick on which a word's @time fires. */
 static inline u64 tw_tick_of_time(const struct tw_scale *scale, u64 time)
 {
-	return (time + scale->tick_us - 1) / scale->tick_us;
+	return (time + scale->tick_units - 1) / scale->tick_units;
 }
 
 /* The last tick that has come at @now_ns. The tick of "never" does not come. */
@@ -207,7 +207,7 @@ static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_
 	if (last <= first)
 		return time;
 	/* Keep what the window's ends share, and the first bit that they do not. */
-	return (last & ~(BIT_ULL(__fls((first - 1) ^ last)) - 1)) * scale->tick_us;
+	return (last & ~(BIT_ULL(__fls((first - 1) ^ last)) - 1)) * scale->tick_units;
 }
 
 /*

@@ -89,7 +89,7 @@ static noinline u64 next_by_wake_time(struct twheel *wheel)
 	/* That is also what it says during each pass. */
 	if (time >= TWHEEL_WORD_TIME_NEVER)
 		time = tw_time_from_ns(scale, earliest_of(wheel, TW_WORD_WAITING));
-	return tw_time_to_ns(scale, tw_tick_of_time(scale, time) * scale->tick_us);
+	return tw_time_to_ns(scale, tw_tick_of_time(scale, time) * scale->tick_units);
 }
 
 uint64_t twheel_due_at(struct twheel *wheel)

@@ -11,7 +11,7 @@
 static void look_again_next_tick(struct tw_lookout *lookout, const struct tw_scale *scale,
 				 u64 now_ns)
 {
-	u64 next_time = (tw_tick_of_clock(scale, now_ns) + 1) * scale->tick_us;
+	u64 next_time = (tw_tick_of_clock(scale, now_ns) + 1) * scale->tick_units;
 
 	lookout->since_ns = now_ns;
 	lookout->wait_ns = tw_time_to_ns(scale, next_time) - now_ns;
