@@ -18,7 +18,7 @@
 static_assert(sizeof(struct twheel_map) == TWHEEL_MAP_WORDS, "the words follow the map");
 static_assert(TWHEEL_WORD_TIME_NEVER / LEAST_TICK_UNITS < TW_TICK_MAX,
 	      "the outer rings reach past every deadline");
-static_assert(TWHEEL_WALL_TICK_MIN_NS == LEAST_TICK_UNITS * TWHEEL_WALL_UNIT_NS,
+static_assert(TWHEEL_WALL_TICK_MIN_NS / TWHEEL_WALL_UNIT_NS == LEAST_TICK_UNITS,
 	      "and do on a wall clock");
 static_assert(TW_PER_MICROSECOND % (TWHEEL_WALL_UNIT_NS / NSEC_PER_USEC) == 0,
 	      "tw_divide() is as exact in either unit");

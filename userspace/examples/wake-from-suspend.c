@@ -31,9 +31,8 @@ static void set_alarm(int alarm, struct twheel *wheel)
 int main(int argc, char **argv)
 {
 	/* The hardware's alarm counts seconds. A finer tick would only add early wake-ups. */
-	struct twheel *wheel =
-		open_wheel_with(&(struct twheel_options){ .flags = TWHEEL_SETUP_BOOTTIME,
-							  .tick_ns = SEC });
+	const struct twheel_options options = { .flags = TWHEEL_SETUP_BOOTTIME, .tick_ns = SEC };
+	struct twheel *wheel = open_wheel_with(&options);
 	int alarm = must(timerfd_create(CLOCK_BOOTTIME_ALARM, 0), "an alarm needs CAP_WAKE_ALARM");
 
 	if (argc < 2)

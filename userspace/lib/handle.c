@@ -157,6 +157,8 @@ static const char missing_advice[] = TWHEEL_DEVICE
 	" is missing: load the module (modprobe twheel, or insmod twheel.ko), " CONTAINER_ADVICE;
 static const char forbidden_advice[] = TWHEEL_DEVICE
 	" is forbidden: run as root, or join the twheel group and log in again, " CONTAINER_ADVICE;
+static const char tick_advice[] = "the tick must be whole microseconds, from 10 us to 1 s; "
+				  "on a wall clock, a multiple of 4 us from 40 us";
 
 const char *twheel_open_error(int error)
 {
@@ -180,7 +182,7 @@ const char *twheel_open_error(int error)
 	case ENOTTY:
 		return "the descriptor is not a wheel of " TWHEEL_DEVICE;
 	case EDOM:
-		return "the tick must be whole microseconds, from 10 us to 1 s; on a wall clock, a multiple of 4 us from 40 us";
+		return tick_advice;
 	case EOVERFLOW:
 		return "the limit must be at most 67108864 timers";
 	case ENAMETOOLONG:

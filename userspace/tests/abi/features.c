@@ -31,6 +31,7 @@ int main(int argc, char **argv)
 {
 	struct twheel_options if_present = { .engine = TWHEEL_ENGINE_DEVICE_IF_PRESENT };
 	int fd = open(TWHEEL_DEVICE, O_RDWR);
+	struct twheel_setup setup = { 0 };
 	struct twheel *wheel = NULL;
 	struct twheel_info info;
 	int ret;
@@ -52,7 +53,8 @@ int main(int argc, char **argv)
 	ret = twheel_open(&wheel, &if_present);
 	try_wheel("open with flags", ret, wheel);
 	fd = open(TWHEEL_DEVICE, O_RDWR);
-	if (!ioctl(fd, TWHEEL_IOC_SETUP, &(struct twheel_setup){ .flags = if_present.flags })) {
+	setup.flags = if_present.flags;
+	if (!ioctl(fd, TWHEEL_IOC_SETUP, &setup)) {
 		ret = twheel_attach(&wheel, fd);
 		try_wheel("attach with flags", ret, wheel);
 	}

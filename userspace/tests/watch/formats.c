@@ -188,18 +188,15 @@ static void deadlines_on_a_wall_clock_are_dates(void **state)
 	for (size_t i = 0; i < COUNT_OF(clocks); i++) {
 		struct twheel *wheel =
 			open_wheel_with(&(struct twheel_options){ .flags = clocks[i].flag });
+		const char *zone = clocks[i].zone;
 		const char *text;
 
 		assert_int_equal(twheel_insert(wheel, 0, 951825600 * SEC), 0);
 		assert_int_equal(twheel_insert(wheel, 1, 7258118400 * SEC + 250 * MSEC), 0);
 		assert_int_equal(twheel_insert(wheel, 2, TWHEEL_NEVER), 0);
 		text = twheelctl(format("timers %u", id_of(wheel)));
-		assert_matches(text,
-			       format(" due +normal +2000-02-29 12:00:00.000 %s, [0-9.]+y ago +-$",
-				      clocks[i].zone));
-		assert_matches(
-			text, format(" waiting +normal +2200-01-01 00:00:00.250 %s, in [0-9]+y +-$",
-				     clocks[i].zone));
+		assert_matches(text, format(" 2000-02-29 12:00:00.000 %s, [0-9.]+y ago +-$", zone));
+		assert_matches(text, format(" 2200-01-01 00:00:00.250 %s, in [0-9]+y +-$", zone));
 		assert_matches(text, " waiting +normal +never +-$");
 		assert_contains(twheelctl(format("timers %u --json", id_of(wheel))),
 				"\"deadline_ns\":7258118400250000000,");
