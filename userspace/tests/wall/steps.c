@@ -100,23 +100,17 @@ static void the_order_of_insertion_survives_a_step_back(void **state)
 		expect_at(id, TODAY + 30 * MSEC);
 }
 
-/* The kernel rests between its passes through the stale timers, and the step falls in a rest. */
+/* A step forward leaves a crowd to sort, in passes with rests between. The next falls in one. */
 static void a_step_back_does_not_put_off_work_that_is_owed(void **state)
 {
-	const uint64_t stale = 5000;
-	uint64_t start_ns;
-
-	for (uint64_t id = 0; id <= stale; id++)
-		ARM(.id = id, .time_ns = 0);
-	ARM(.id = 0, .time_ns = 0);
-	for (uint64_t id = 0; id < stale; id++)
-		assert_int_equal(twheel_cancel(wheel, id), 1);
-	assert_int_equal(twheel_ioctl_kick(wheel, 0), 0);
-	set_clock(TODAY - YEAR);
-	start_ns = now();
+	for (uint64_t id = 0; id < 20000; id++)
+		ARM(.id = id, .time_ns = TODAY + HOUR);
+	set_clock(TODAY + YEAR);
+	assert_int_equal(twheel_ioctl_kick(wheel, 19999), 0);
+	set_clock(TODAY + DAY);
 	let_pass(50 * MSEC);
 	assert_true(twheel_due(wheel));
-	expect_at(stale, start_ns + 50 * MSEC);
+	expect_at(0, now());
 }
 
 static void a_wheel_from_1970_reaches_every_date_that_a_clock_can_show(void **state)
