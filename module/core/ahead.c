@@ -26,7 +26,7 @@ static u64 start_tick(const struct tw_wheel *wheel, u32 level, u64 first_tick, u
 
 static bool is_child(const struct tw_wheel *wheel, const struct tw_bank *bank)
 {
-	return wheel->lanes[bank->lane].levels[bank->level] / TW_BANK_SLOTS != bank - wheel->banks;
+	return bank != &wheel->banks[wheel->lanes[bank->lane].levels[bank->level] / TW_BANK_SLOTS];
 }
 
 static u64 first_tick_of(const struct tw_wheel *wheel, size_t head)
