@@ -5,8 +5,11 @@
 
 #include "handle.h"
 
-/* Whether it is armed, and for when, is in its word alone. */
-struct __attribute__((__may_alias__)) tw_timer {
+/*
+ * Whether it is armed, and for when, is in its word alone. -fno-strict-aliasing lets
+ * this overlay the public struct: may_alias can crash GCC 12 under -flto.
+ */
+struct tw_timer {
 	/* NULL unless it is initialised. */
 	struct twheel *wheel;
 	twheel_callback *callback;
