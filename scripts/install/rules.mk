@@ -10,11 +10,16 @@ TOOLS := $(BUILD)/bin/twheelctl $(BUILD)/bin/twheel-bench
 INSTALLED := $(LIB_SHARED) $(INSTALLED_ARCHIVE) $(filter $(PROGRAMS),$(TOOLS))
 LEFT_OUT := $(notdir $(filter-out $(PROGRAMS),$(TOOLS)))
 
+# Objects made for link-time optimisation suit only the compiler that made them, and
+# objcopy cannot change their names. The archive is then compiled afresh.
+ARCHIVE_INPUTS = $(if $(filter -flto%,$(CC) $(ALL_CFLAGS)), \
+	$(ALL_CFLAGS) $(LIB_CFLAGS) -fno-lto $(LIB_SOURCES),$(LIB_OBJECTS))
+
 # One object, so that the library's inner names can be made local: a program
 # that links it statically may well have a tw_wheel_init() of its own.
 $(INSTALLED_ARCHIVE): $(LIB_OBJECTS)
 	$(call announce,AR)
-	$(Q)$(CC) -r -nostdlib -o $(@:.a=.o) $^
+	$(Q)$(CC) -r -nostdlib -o $(@:.a=.o) $(ARCHIVE_INPUTS)
 	$(Q)$(OBJCOPY) --wildcard --localize-symbol='tw_*' $(@:.a=.o)
 	$(Q)rm -f $@ && $(AR) rcs $@ $(@:.a=.o)
 

@@ -6,14 +6,16 @@ LIB_STATIC := $(BUILD)/lib/libtwheel.a
 LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
 
 CORE_SOURCES := $(wildcard module/core/*.c)
-LIB_OBJECTS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c) $(CORE_SOURCES))
+LIB_SOURCES := $(wildcard userspace/lib/*.c userspace/lib/*/*.c) $(CORE_SOURCES)
+LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
 
 # The core is written for the kernel's rules of aliasing. Its links are pairs of
 # 32-bit stores, which cost more as vectors.
-$(LIB_OBJECTS): LOCAL_CFLAGS += -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-aliasing \
+LIB_CFLAGS := -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-aliasing \
 	-fno-tree-slp-vectorize
 # A 32-bit library too has to read a wall clock after 2038. No time_t is in its interface.
-$(LIB_OBJECTS): LOCAL_CFLAGS += -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64
+LIB_CFLAGS += -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64
+$(LIB_OBJECTS): LOCAL_CFLAGS += $(LIB_CFLAGS)
 
 $(LIB_STATIC): $(LIB_OBJECTS)
 	$(call announce,AR)
