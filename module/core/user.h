@@ -12,6 +12,11 @@
 #include <string.h>
 #include <time.h>
 
+/* libatomic may stand in with a lock, which neither the kernel nor another process would take. */
+#ifndef __GCC_HAVE_SYNC_COMPARE_AND_SWAP_8
+#error "libtwheel needs a processor with a 64-bit compare-exchange: see docs/installing.md"
+#endif
+
 #define TW_IN_KERNEL false
 
 typedef __u8 u8;
