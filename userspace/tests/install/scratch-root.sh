@@ -34,7 +34,7 @@ in_root() {
 # The rest serves the kernel headers, DKMS's signing and the tests themselves.
 root_packages() {
 	(cd scripts/packages && sed 's/#.*//' "$@")
-	echo adduser dkms libelf1 man-db openssl pahole systemd udev
+	echo adduser dkms libelf1 man-db openssl systemd udev
 }
 
 # make_root GROUP...: with those groups of scripts/packages, from our apt sources.
