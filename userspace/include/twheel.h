@@ -24,7 +24,7 @@
 extern "C" {
 #endif
 
-#define TWHEEL_VERSION "1.0.0"
+#define TWHEEL_VERSION "1.1.0"
 
 struct twheel;
 
