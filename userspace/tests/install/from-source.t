@@ -25,6 +25,10 @@ printed_commands_work() {
 		in_root bash -ex
 }
 
+module_has_btf() {
+	readelf --sections "$(installed_module)" | grep -F .BTF
+}
+
 uninstall() {
 	in_root make -C /srv/checkout uninstall 2>&1
 }
@@ -44,6 +48,7 @@ check 'a scratch root is made' make_root build tools
 check 'a fresh clone installs' fresh_clone_installs
 check 'the commands that make install prints work' printed_commands_work
 check 'DKMS has built, signed and installed the module' dkms_installed_a_signed_module
+check 'the module has BTF' module_has_btf
 check "the README's example compiles with pkg-config alone" example_compiles_with_pkg_config_alone
 check 'man finds every page' man_finds_every_page
 run_guest source

@@ -82,21 +82,28 @@ man_finds_every_page() {
 
 # Without the compiler and the documents, which take long to unpack in emulation.
 pack_root() {
-	in_root useradd --groups twheel member &&
-		in_root useradd stranger &&
-		cp scripts/testing/tap.sh userspace/tests/install/guest "$root/opt" &&
+	cp scripts/testing/tap.sh userspace/tests/install/guest* "$root/opt" &&
 		tar -C "$root" -cf "$tmp/root.tar" --exclude='*.a' --exclude='./usr/bin/x86_64-*' \
 			--exclude={./dev/*,./usr/include,./usr/lib/gcc,./usr/share/{doc,locale,man}} .
 }
 
-# run_guest WAY: the tests in userspace/tests/install/guest, which prints its own plan.
-run_guest() {
+installed_module() {
+	echo "$root/usr$(in_root modinfo -k "$release" -n twheel)"
+}
+
+# boot SCRIPT ARGUMENT...: one of those that pack_root brings, which prints its own plan.
+boot() {
 	pack_root &&
-		scripts/vm --kernel "$kernel" --with "$tmp/root.tar" \
-			--module "$root/usr$(in_root modinfo -k "$release" -n twheel)" sh -ec '
+		scripts/vm --kernel "$kernel" --timeout 600 --with "$tmp/root.tar" \
+			--module "$(installed_module)" sh -ec '
 			mkdir /system
 			tar -C /system -xf "$0"
-			unshare -mpf chroot /system /opt/guest "$1"' "$tmp/root.tar" "$1"
+			unshare -mpf chroot /system "$@"' "$tmp/root.tar" "/opt/$1" "${@:2}"
+}
+
+# run_guest WAY
+run_guest() {
+	in_root useradd --groups twheel member && in_root useradd stranger && boot guest "$1"
 }
 
 # Nothing is named after twheel, or lists its module. The group stays, as is usual.
