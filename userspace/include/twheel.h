@@ -276,6 +276,19 @@ int twheel_timer_active(const struct twheel_timer *timer);
  */
 int twheel_timer_stop_wait(struct twheel_timer *timer);
 
+/*
+ * Labels, by which "twheelctl timers ID --by label" groups timers. Only the pointer
+ * is kept, so give a literal or text that lasts as long; NULL takes the label off.
+ * A label outlasts starts and stops, and ends when its object is destroyed, its id
+ * is freed, or another id at that index gets one.
+ */
+
+int twheel_timer_label(struct twheel_timer *timer, const char *text);
+/* -EEXIST for a raw id at an object's index; -ENOENT for the objects' tag with no object. */
+int twheel_label(struct twheel *wheel, uint64_t id, const char *text);
+/* The label is the name of @function, which is never called. */
+int twheel_label_function(struct twheel *wheel, uint64_t id, void (*function)(void));
+
 /* Helpers. On a manual clock, those that would sleep advance it instead. */
 
 /* twheel_timer_init() and twheel_timer_start_after(), for an operation that begins. */

@@ -2,6 +2,7 @@
 /* Raw ids from the allocator. */
 #include "guard.h"
 #include "registry.h"
+#include "sign-format.h"
 
 int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
 {
@@ -52,6 +53,8 @@ int twheel_id_free(struct twheel *wheel, uint64_t id)
 	    id == TWHEEL_ID(index, ids->tags[index])) {
 		ret = twheel_cancel(wheel, id);
 		ids->tags[index] = (ids->tags[index] + 1) % TWHEEL_TIMER_TAG;
+		if (index < ids->label_count)
+			ids->labels[index].address = 0;
 		tw_ids_release(ids, index);
 	}
 	tw_ids_unlock(ids);

@@ -137,7 +137,7 @@ static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
 	struct tw_timer *timer = call->timer;
 	twheel_callback *callback = timer->callback;
 
-	timer->called = true;
+	timer->marks &= ~TW_UNCALLED;
 	if (!alone)
 		tw_ids_unlock(ids);
 	callback(context, (struct twheel_timer *)timer, record);

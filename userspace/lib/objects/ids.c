@@ -36,6 +36,7 @@ void tw_ids_destroy(struct tw_ids *ids)
 		tw_array_free(ids->full[level], ids->full_bytes[level]);
 	tw_array_free(ids->tags, ids->tags_bytes);
 	tw_array_free(ids->owners, ids->owners_bytes);
+	tw_array_free(ids->labels, ids->labels_bytes);
 	pthread_mutex_destroy(&ids->lock);
 	free(ids);
 }

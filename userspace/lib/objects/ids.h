@@ -42,7 +42,12 @@ struct tw_ids {
 	struct tw_carry *carries;
 
 	/* What each array has, which after a failed growth may be more than the size needs. */
-	size_t full_bytes[TW_ID_LEVELS], tags_bytes, owners_bytes;
+	size_t full_bytes[TW_ID_LEVELS], tags_bytes, owners_bytes, labels_bytes;
+
+	/* For twheelctl. Only a wheel with labels has the array, and only the device a sign. */
+	struct tw_label *labels;
+	u32 label_count;
+	struct tw_sign *sign;
 };
 
 /* NULL until the handle has needed them. */
@@ -69,7 +74,7 @@ static inline void tw_ids_unlock(struct tw_ids *ids)
 		pthread_mutex_unlock(&ids->lock);
 }
 
-/* The rest are called under the lock. The first three may drop it, and return an index or an error. */
+/* The rest need the lock. The first three may drop it, and return an index or an error. */
 int tw_ids_take_with_run(struct twheel *wheel);
 int tw_ids_take_lowest(struct twheel *wheel);
 int tw_ids_take(struct twheel *wheel, u32 index);

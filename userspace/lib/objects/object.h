@@ -5,6 +5,11 @@
 
 #include "handle.h"
 
+/* Its callback has not been called yet. */
+#define TW_UNCALLED 1
+/* The label at its index is its own. */
+#define TW_LABELLED 2
+
 /*
  * Whether it is armed, and for when, is in its word alone. -fno-strict-aliasing lets
  * this overlay the public struct: may_alias can crash GCC 12 under -flto.
@@ -17,8 +22,8 @@ struct tw_timer {
 	u32 index;
 	/* Its word when armed and filed, less the time. The priority is in here. */
 	uint16_t filed_word;
-	/* The callback has been called at least once. Under the lock. */
-	bool called;
+	/* Under the lock. They share a byte, so that one store sets them up. */
+	u8 marks;
 	/* It is initialised, on a wheel with one thread. */
 	bool alone;
 };

@@ -2,6 +2,7 @@
 #include "callback.h"
 #include "guard.h"
 #include "registry.h"
+#include "sign.h"
 
 static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record)
 {
@@ -16,9 +17,12 @@ static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record
 
 static void close_objects(struct tw_objects *objects)
 {
-	tw_callback_close((struct tw_ids *)objects);
-	tw_guard_close((struct tw_ids *)objects);
-	tw_ids_destroy((struct tw_ids *)objects);
+	struct tw_ids *ids = (struct tw_ids *)objects;
+
+	tw_sign_remove(ids);
+	tw_callback_close(ids);
+	tw_guard_close(ids);
+	tw_ids_destroy(ids);
 }
 
 static const struct tw_objects registry = {
@@ -38,7 +42,9 @@ struct tw_ids *tw_registry_lock(struct twheel *wheel)
 		if (!made)
 			return NULL;
 		ids = (struct tw_ids *)tw_handle_add_objects(wheel, &made->objects);
-		if (ids != made)
+		if (ids == made)
+			tw_sign_post(wheel, ids);
+		else
 			tw_ids_destroy(made);
 	}
 	tw_ids_lock(ids);

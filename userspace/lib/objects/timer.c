@@ -35,7 +35,7 @@ static __always_inline void fill_in(struct twheel *wheel, struct tw_ids *ids,
 	timer->index = (u32)index;
 	timer->filed_word = tw_word_filed(0, TWHEEL_ID(0, TWHEEL_TIMER_TAG),
 					  TWHEEL_PRIORITY_NORMAL);
-	timer->called = false;
+	timer->marks = TW_UNCALLED;
 	timer->alone = alone;
 	ids->owners[index] = (uintptr_t)timer;
 }
@@ -264,7 +264,7 @@ static noinline int destroy_locked(struct twheel *wheel, struct tw_timer *timer,
 
 	if (ret >= 0 && tw_ids_timer_at(ids, index) == timer) {
 		if (never_called)
-			*never_called = !timer->called;
+			*never_called = timer->marks & TW_UNCALLED;
 		tw_callback_drop_carry(ids, timer);
 		if (timer->alone)
 			timer->alone = false;

@@ -491,6 +491,31 @@ static void a_destroy_with_nobody_to_wait_for_is_done_at_once(void **state)
 	free(own);
 }
 
+/* What twheelctl makes of labels is in the suite "watch". */
+static void a_label_changes_nothing_of_its_timer(void **state)
+{
+	struct probe *probe;
+	uint64_t id;
+
+	for (uint32_t index = 0; index < 40000; index += 50)
+		assert_int_equal(twheel_label(wheel, index, "raw"), 0);
+	assert_int_equal(twheel_label_function(wheel, 1, abort), 0);
+	assert_int_equal(twheel_label(wheel, 1ULL << 40, "raw"), -EINVAL);
+	probe = new_probe(NULL);
+	id = twheel_timer_id(&probe->timer);
+	assert_int_equal(twheel_label(wheel, TWHEEL_ID_INDEX(id), "raw"), -EEXIST);
+	assert_int_equal(twheel_timer_label(&probe->timer, "uncalled"), 0);
+	assert_int_equal(twheel_timeout_end(&probe->timer), 1);
+	assert_int_equal(twheel_timer_label(&probe->timer, "dead"), -EINVAL);
+	assert_int_equal(twheel_label(wheel, id, "dead"), -ENOENT);
+
+	assert_int_equal(twheel_timeout_begin(wheel, &probe->timer, on_probe, 0), 0);
+	assert_int_equal(twheel_wait(wheel, TWHEEL_NEVER, NULL, NULL), 1);
+	assert_int_equal(twheel_timer_label(&probe->timer, "called"), 0);
+	assert_int_equal(twheel_timeout_end(&probe->timer), 0);
+	free(probe);
+}
+
 int run_timer_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -500,6 +525,7 @@ int run_timer_tests(void)
 		TEST(a_full_wheel_has_no_id_to_give),
 		TEST(one_dispatch_serves_objects_and_raw_ids),
 		TEST(bad_arguments_and_dead_timers_are_refused),
+		TEST(a_label_changes_nothing_of_its_timer),
 		TEST(a_callback_may_stop_move_or_free_one_in_its_batch),
 		TEST(a_callback_may_free_its_own_periodic_timer),
 		TEST(a_timer_that_keeps_coming_due_cannot_hold_a_dispatch),
