@@ -5,6 +5,12 @@
 
 #include "table.h"
 
+enum grouping {
+	BY_NOTHING,
+	BY_CALLBACK,
+	BY_LABEL,
+};
+
 struct options {
 	uint32_t wheel_id;
 	bool json;
@@ -12,11 +18,15 @@ struct options {
 	double interval_seconds;
 	/* 0 for no end. */
 	uint32_t count;
+	enum grouping by;
+	/* 0 to find the process. */
+	int pid;
 };
 
 int command_list(struct client *client, const struct options *options);
 int command_show(struct client *client, const struct options *options);
 int command_timers(struct client *client, const struct options *options);
+int command_groups(struct client *client, const struct options *options);
 int command_top(struct client *client, const struct options *options);
 int command_metrics(struct client *client, const struct options *options);
 

@@ -27,6 +27,8 @@ static const char help[] =
 	"  metrics     every wheel in the text format of Prometheus\n"
 	"\n"
 	"  -j, --json              list, show, timers: print JSON\n"
+	"  -b, --by WHAT           timers: count the armed ones by callback or by label\n"
+	"  -p, --pid PID           timers --by: ask this process, of several with the wheel\n"
 	"  -s, --sort KEY          list, top: by any heading, such as armed or late99\n"
 	"  -i, --interval TIME     top: between samples, from 10ms to 24h; default 1s\n"
 	"  -n, --count N           top: print N tables as plain text, and end\n"
@@ -38,6 +40,8 @@ static const char help[] =
 
 static const struct option long_options[] = {
 	{ "json", no_argument, NULL, 'j' },
+	{ "by", required_argument, NULL, 'b' },
+	{ "pid", required_argument, NULL, 'p' },
 	{ "sort", required_argument, NULL, 's' },
 	{ "interval", required_argument, NULL, 'i' },
 	{ "count", required_argument, NULL, 'n' },
@@ -54,7 +58,7 @@ static const struct command {
 	bool takes_id;
 } commands[] = {
 	{ "list", command_list, "js", false },	   { "show", command_show, "j", true },
-	{ "timers", command_timers, "j", true },   { "top", command_top, "sin", false },
+	{ "timers", command_timers, "jbp", true }, { "top", command_top, "sin", false },
 	{ "metrics", command_metrics, "", false },
 };
 
@@ -77,6 +81,19 @@ static void parse_option(int letter, struct options *options)
 	switch (letter) {
 	case 'j':
 		options->json = true;
+		break;
+	case 'b':
+		if (!strcasecmp(optarg, "callback"))
+			options->by = BY_CALLBACK;
+		else if (!strcasecmp(optarg, "label"))
+			options->by = BY_LABEL;
+		else
+			usage_error("--by is callback or label, not", optarg);
+		break;
+	case 'p':
+		options->pid = (int)cli_count(optarg, INT32_MAX);
+		if (!options->pid)
+			usage_error("--pid is a positive number, not", optarg);
 		break;
 	case 's':
 		options->sort = column_by_name(optarg);
@@ -116,7 +133,7 @@ static const struct command *parse_arguments(int argc, char **argv, struct optio
 	const struct command *command;
 	int letter;
 
-	while ((letter = getopt_long(argc, argv, "js:i:n:hV", long_options, NULL)) != -1) {
+	while ((letter = getopt_long(argc, argv, "jb:p:s:i:n:hV", long_options, NULL)) != -1) {
 		parse_option(letter, options);
 		given[letter] = true;
 	}
@@ -129,6 +146,8 @@ static const struct command *parse_arguments(int argc, char **argv, struct optio
 				    command->name);
 	if (command->run == command_list && options->sort == COLUMN_GROWTH)
 		usage_error("only top can sort by", "growth");
+	if (options->pid && !options->by)
+		usage_error("--pid goes only with", "--by");
 	if (command->run == command_top && !given['s'])
 		options->sort = COLUMN_ARMED;
 	if (command->takes_id && !*argv)

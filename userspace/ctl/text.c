@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <jansson.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "text.h"
@@ -23,20 +27,66 @@ struct text text_printf(const char *format, ...)
 	return text;
 }
 
-struct text escape(const char *name)
+/* Return: what is left of @name for want of room. */
+static const char *escape_into(char *to, size_t size, const char *name)
 {
-	struct text text = {};
 	size_t length = 0;
 
-	for (; *name && length + sizeof("\\xNN") <= sizeof(text.s); name++) {
+	for (; *name && length + sizeof("\\xNN") <= size; name++) {
 		unsigned char byte = *name;
 
 		if (byte >= ' ' && byte <= '~' && byte != '\\')
-			text.s[length++] = *name;
+			to[length++] = *name;
 		else
-			length += sprintf(text.s + length, "\\x%02x", byte);
+			length += sprintf(to + length, "\\x%02x", byte);
 	}
+	to[length] = '\0';
+	return name;
+}
+
+struct text escape(const char *name)
+{
+	struct text text;
+
+	escape_into(text.s, sizeof(text.s), name);
 	return text;
+}
+
+void print_escaped(const char *name)
+{
+	while (*name) {
+		struct text part;
+
+		name = escape_into(part.s, sizeof(part.s), name);
+		fputs(part.s, stdout);
+	}
+}
+
+/* A JSON string cannot hold bytes that are not UTF-8. */
+json_t *json_name(const char *name)
+{
+	size_t size = 4 * strlen(name) + 1;
+	json_t *string = json_string(name);
+	char *escaped = string ? NULL : malloc(size);
+
+	if (escaped) {
+		escape_into(escaped, size, name);
+		string = json_string(escaped);
+		free(escaped);
+	}
+	return string;
+}
+
+/* In ASCII, because a terminal obeys some characters beyond it. main() sees write errors. */
+int print_json_text(const char *name)
+{
+	json_t *value = name ? json_name(name) : json_null();
+
+	if (!value)
+		return -ENOMEM;
+	json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+	json_decref(value);
+	return 0;
 }
 
 /* A look-up may ask a server, and neighbouring wheels mostly share a user. */
@@ -90,6 +140,15 @@ struct text text_duration(uint64_t ns)
 	};
 
 	return scaled((double)ns, units);
+}
+
+struct text text_deadline(uint64_t deadline_ns, uint64_t now_ns)
+{
+	if (deadline_ns == TWHEEL_NEVER)
+		return text_printf("never");
+	if (deadline_ns > now_ns)
+		return text_printf("in %s", text_duration(deadline_ns - now_ns).s);
+	return text_printf("%s ago", text_duration(now_ns - deadline_ns).s);
 }
 
 const char *clock_name(uint32_t clock)

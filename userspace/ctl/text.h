@@ -16,10 +16,17 @@ __attribute__((format(printf, 1, 2))) struct text text_printf(const char *format
 
 /* Printable ASCII, with every other byte and the backslash as \xNN. */
 struct text escape(const char *name);
+/* The same, of any length. */
+void print_escaped(const char *name);
+/* The name itself if it is UTF-8, or else escaped. NULL if there is no memory. */
+struct json_t *json_name(const char *name);
+/* Print that, or null for NULL. Returns 0 or -ENOMEM. */
+int print_json_text(const char *name);
 struct text text_user(uint32_t uid);
 struct text text_count(double count);
 struct text text_bytes(uint64_t bytes);
 struct text text_duration(uint64_t ns);
+struct text text_deadline(uint64_t deadline_ns, uint64_t now_ns);
 const char *clock_name(uint32_t clock);
 /* Whether times on @clock count from 1970, and so have a text_date(). */
 bool clock_has_dates(uint32_t clock);

@@ -45,14 +45,8 @@ static void print_line(const struct listing *listing, const struct twheel_lookup
 		       uint64_t now_ns)
 {
 	const struct twheel_result *timer = &lookup->result;
-	struct text deadline, period;
+	struct text deadline = text_deadline(timer->deadline_ns, now_ns), period;
 
-	if (timer->deadline_ns == TWHEEL_NEVER)
-		deadline = text_printf("never");
-	else if (timer->deadline_ns > now_ns)
-		deadline = text_printf("in %s", text_duration(timer->deadline_ns - now_ns).s);
-	else
-		deadline = text_printf("%s ago", text_duration(now_ns - timer->deadline_ns).s);
 	if (timer->deadline_ns != TWHEEL_NEVER && clock_has_dates(listing->clock))
 		deadline = text_printf("%s, %s", text_date(timer->deadline_ns, listing->clock).s,
 				       deadline.s);
@@ -116,8 +110,11 @@ int command_timers(struct client *client, const struct options *options)
 {
 	struct listing listing = { .json = options->json };
 	struct wheel wheel;
-	int ret = client_get_wheel(client, options->wheel_id, &wheel);
+	int ret;
 
+	if (options->by)
+		return command_groups(client, options);
+	ret = client_get_wheel(client, options->wheel_id, &wheel);
 	if (ret)
 		return ret;
 	listing.clock = wheel.clock;

@@ -11,12 +11,6 @@
 
 #define BAR "########################################"
 
-/* A JSON string cannot hold bytes that are not UTF-8. */
-static json_t *json_name(const char *name)
-{
-	return json_string(name) ?: json_string(escape(name).s);
-}
-
 static json_t *json_figures(const __u64 *figures, size_t count)
 {
 	json_t *array = json_array();
