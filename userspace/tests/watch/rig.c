@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <regex.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "rig.h"
@@ -174,7 +179,38 @@ const char *read_file(const char *path)
 	return kept;
 }
 
-struct outcome twheelctl_after(void (*prepare)(void), const char *words)
+/* Only at its reads: a stop at every system call is slow. */
+static void be_traced(void)
+{
+	struct sock_filter reads[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = { .len = COUNT_OF(reads), .filter = reads };
+
+	MUST(!ptrace(PTRACE_TRACEME, 0, NULL, NULL));
+	MUST(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
+}
+
+/* From the stop at its exec. Return: its final status. */
+static int follow(pid_t child, void (*before_read)(int number))
+{
+	assert_int_equal(ptrace(PTRACE_SETOPTIONS, child, NULL, PTRACE_O_TRACESECCOMP), 0);
+	for (int reads = 0;; reads++) {
+		int status;
+
+		assert_int_equal(ptrace(PTRACE_CONT, child, NULL, NULL), 0);
+		assert_int_equal(waitpid(child, &status, 0), child);
+		if (!WIFSTOPPED(status))
+			return status;
+		assert_int_equal(status >> 16, PTRACE_EVENT_SECCOMP);
+		before_read(reads);
+	}
+}
+
+static struct outcome run(void (*prepare)(void), void (*before_read)(int number), const char *words)
 {
 	char *rest = format("twheelctl %s", words);
 	char *arguments[16] = {};
@@ -196,11 +232,23 @@ struct outcome twheelctl_after(void (*prepare)(void), const char *words)
 		MUST(!fexecve(program, arguments, environ));
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
+	if (before_read)
+		status = follow(child, before_read);
 	assert_true(WIFEXITED(status));
 	outcome.status = WEXITSTATUS(status);
 	outcome.out = read_file("/tmp/ctl.out");
 	outcome.err = read_file("/tmp/ctl.err");
 	return outcome;
+}
+
+struct outcome twheelctl_after(void (*prepare)(void), const char *words)
+{
+	return run(prepare, NULL, words);
+}
+
+struct outcome twheelctl_stepped(void (*before_read)(int number), const char *words)
+{
+	return run(be_traced, before_read, words);
 }
 
 const char *twheelctl(const char *words)

@@ -65,6 +65,8 @@ const char *read_file(const char *path);
 __attribute__((format(printf, 1, 2))) char *format(const char *pattern, ...);
 /* Run twheelctl with @words, split at spaces. @prepare, unless NULL, runs in the child first. */
 struct outcome twheelctl_after(void (*prepare)(void), const char *words);
+/* The same, but it is held for @before_read at each read of a process, counted from 0. */
+struct outcome twheelctl_stepped(void (*before_read)(int number), const char *words);
 /* Its stdout, given that it succeeds and says nothing on stderr. */
 const char *twheelctl(const char *words);
 
