@@ -112,6 +112,13 @@ static void note_off_wheel(struct schedule *schedule, const uv_timer_t *timer)
 		schedule->earliest = UNKNOWN;
 }
 
+/* With no memory for its label, a timer still works. */
+static void label(struct schedule *schedule, uv_timer_t *timer)
+{
+	twheel_label_function(schedule->wheel, node_of(timer)->index,
+			      (void (*)(void))timer->timer_cb);
+}
+
 static bool is_on_wheel(uv_timer_t *timer)
 {
 	return uv__is_active(timer) && !queue_holds(node_of(timer));
@@ -130,7 +137,10 @@ static void refill_wheel(struct schedule *schedule)
 	for (uint32_t index = 0; index < schedule->used; index++) {
 		uv_timer_t *timer = schedule->timers[index];
 
-		if (!timer || !is_on_wheel(timer))
+		if (!timer)
+			continue;
+		label(schedule, timer);
+		if (!is_on_wheel(timer))
 			continue;
 		if (timer->timeout > schedule->collected) {
 			put_on_wheel(schedule, timer);
@@ -231,6 +241,13 @@ void schedule_release(uv_timer_t *timer)
 
 	schedule->timers[index] = NULL;
 	schedule->spare[schedule->spares++] = index;
+}
+
+/* The labels are this process's own, even if the wheel is still the parent's. */
+void schedule_set_callback(uv_timer_t *timer, uv_timer_cb callback)
+{
+	timer->timer_cb = callback;
+	label(schedule_of(timer->loop), timer);
 }
 
 void schedule_clear(uv_timer_t *timer)

@@ -9,6 +9,8 @@
 void schedule_enrol(uv_timer_t *timer);
 void schedule_release(uv_timer_t *timer);
 
+/* The callback is also the label that twheelctl shows. */
+void schedule_set_callback(uv_timer_t *timer, uv_timer_cb callback);
 /* Make it active, with this deadline and the last place among its equals. */
 void schedule_set(uv_timer_t *timer, uint64_t deadline);
 /* Make an active timer inactive. */

@@ -14,6 +14,14 @@ static void arm(uv_timer_t *timer, uint64_t delay)
 	schedule_set(timer, deadline);
 }
 
+/* Apart, so that a restart has no registers to save. */
+static __attribute__((noinline)) void arm_with_callback(uv_timer_t *timer, uv_timer_cb callback,
+							uint64_t delay)
+{
+	schedule_set_callback(timer, callback);
+	arm(timer, delay);
+}
+
 static void disarm(uv_timer_t *timer)
 {
 	if (uv__is_active(timer))
@@ -42,8 +50,10 @@ int uv_timer_start(uv_timer_t *handle, uv_timer_cb cb, uint64_t timeout, uint64_
 	if (!cb || uv__is_closing(handle))
 		return UV_EINVAL;
 	handle->repeat = repeat;
-	handle->timer_cb = cb;
-	arm(handle, timeout);
+	if (handle->timer_cb != cb)
+		arm_with_callback(handle, cb, timeout);
+	else
+		arm(handle, timeout);
 	return 0;
 }
 

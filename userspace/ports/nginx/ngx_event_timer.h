@@ -6,9 +6,10 @@
  * So an object lives just that long, except in the two events of a connection, whose
  * end is known. There it is only stopped, which halves the cost of a request.
  *
- * The script "apply" gives each event two more bits:
- *   timer_live  its object is initialised
- *   timer_kept  it is a connection's, and ngx_free_connection() will release it
+ * The script "apply" gives each event three more fields:
+ *   timer_live   its object is initialised
+ *   timer_kept   it is a connection's, and ngx_free_connection() will release it
+ *   timer_label  where it was last added, which saves a call while that stays the same
  */
 #ifndef NGX_EVENT_TIMER_H
 #define NGX_EVENT_TIMER_H
@@ -20,6 +21,8 @@
 
 #define NGX_TIMER_INFINITE ((ngx_msec_t)-1)
 #define NGX_TWHEEL_MSEC	   1000000
+
+#define NGX_TWHEEL_CANCELABLE "cancelable: "
 
 _Static_assert(sizeof(ngx_msec_t) == 8, "a 32-bit count of milliseconds would wrap");
 
@@ -46,7 +49,13 @@ static inline uint64_t ngx_twheel_time(ngx_msec_t msec)
 	return (uint64_t)ns + (uint64_t)ngx_twheel_offset_ns;
 }
 
-static inline void ngx_event_add_timer(ngx_event_t *event, ngx_msec_t delay)
+/* For twheelctl, a timer's label is the call that last added it. */
+#define ngx_event_add_timer(event, delay) \
+	ngx_twheel_add(event, delay,      \
+		       NGX_TWHEEL_CANCELABLE #delay " at " __FILE__ ":" ngx_value(__LINE__))
+
+/* @label starts with a mark, which is skipped for a timer that a graceful quit waits for. */
+static inline void ngx_twheel_add(ngx_event_t *event, ngx_msec_t delay, const char *label)
 {
 	if (!event->timer_live) {
 		int error = twheel_timer_init(ngx_twheel, &event->timer, ngx_twheel_expired);
@@ -54,6 +63,14 @@ static inline void ngx_event_add_timer(ngx_event_t *event, ngx_msec_t delay)
 		if (error)
 			ngx_twheel_fail(error);
 		event->timer_live = 1;
+		event->timer_label = NULL;
+	}
+	if (event->timer_label != label) {
+		event->timer_label = label;
+		if (!event->cancelable)
+			label += sizeof(NGX_TWHEEL_CANCELABLE) - 1;
+		/* With no memory for its label, a timer still works. */
+		twheel_timer_label(&event->timer, label);
 	}
 	event->timer_set = 1;
 	twheel_timer_start(&event->timer, ngx_twheel_time(ngx_current_msec + delay));

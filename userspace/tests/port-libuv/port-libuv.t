@@ -3,8 +3,8 @@
 # The libuv port under programs built for Debian's libuv: libuv's own tests, ours of
 # order, and Lua. The guest is counted, since several of libuv's tests judge time.
 # variants: device process
-# packages: port-libuv
-# needs: port-libuv tests/libuv-own tests/libuv-order module-6.12
+# packages: port-libuv ctl
+# needs: port-libuv tests/libuv-own tests/libuv-order tests/libuv-labels bin/twheelctl module-6.12
 # shellcheck disable=SC2317
 
 here=userspace/tests/port-libuv
@@ -21,6 +21,7 @@ if [[ ${2:-} != guest ]]; then
 	exec scripts/vm --counted --timeout 900 --with "$BUILD/ports/libuv/lib" \
 		--with "$BUILD/tests/libuv-own" --with "$BUILD/tests/libuv-order" \
 		--with /usr/bin/lua5.4 --with "$luv" --with "$here/timers.lua" \
+		--with "$BUILD/tests/libuv-labels" --with "$BUILD/bin/twheelctl" \
 		--with scripts/testing/tap.sh \
 		"$0" "$1" guest "$(realpath -s "$BUILD")" "${names[@]}" timer_ref timer_ref2
 fi
@@ -63,6 +64,17 @@ lua_sees() {
 	[[ $output == "$1"$'\nfired 1000 in order' ]]
 }
 
+# labelled [fork]
+labelled() {
+	local id
+
+	coproc ported "$built/tests/libuv-labels" "$@"
+	read -r _ <&"${COPROC[0]}" || return
+	id=$("$built/bin/twheelctl" list | awk '$1 ~ /^[0-9]+$/ { id = $1 } END { print id }')
+	"$built/bin/twheelctl" timers "$id" --by label | awk 'NR > 1 { print $1, $6 }' | xargs |
+		grep -x '3 on_request 1 on_flush'
+}
+
 # refused TEXT COMMAND...
 refused() {
 	local output
@@ -84,6 +96,8 @@ check "Lua on stock libuv has no wheel" lua_sees 'no wheel'
 if [[ $engine == device ]]; then
 	check "Lua's timers are on the device" lua_sees 'device: 1000 armed, 1000 fired' ported
 	engine='' check "the device is the default" lua_sees 'device: 1000 armed, 1000 fired' ported
+	check "twheelctl names the callbacks" labelled
+	check "and those of a child of fork()" labelled fork
 	engine=heap check "an unknown engine is refused" refused 'the engines are' ported
 else
 	check "Lua's timers are on the process engine" lua_sees 'process: timerfd set' ported

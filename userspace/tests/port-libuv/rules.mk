@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: MIT
-# Both programs are built against Debian's libuv, and meet the port only when they are loaded.
+# These programs are built against Debian's libuv, and meet the port only when they are loaded.
 
 UV_TESTS := userspace/tests/port-libuv
 
 $(BUILD)/tests/libuv-order: private LOCAL_LIBS += -luv
 $(BUILD)/tests/libuv-order: $(call objects,$(UV_TESTS)/order.c $(UV_TESTS)/clock.c)
+	$(link)
+
+$(BUILD)/tests/libuv-labels: private LOCAL_LIBS += -luv
+$(BUILD)/tests/libuv-labels: $(call objects,$(UV_TESTS)/labels.c)
 	$(link)
 
 # libuv's own runner, unchanged.

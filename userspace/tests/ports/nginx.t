@@ -2,18 +2,20 @@
 # SPDX-License-Identifier: MIT
 # nginx on twheel, in the counted guest: on the device, and then without the module.
 # length: long
-# packages: source port-nginx
-# needs: port-nginx ports/nginx/timed-clients module-6.12
+# packages: source port-nginx ctl
+# needs: port-nginx ports/nginx/timed-clients bin/twheelctl module-6.12
 # shellcheck disable=SC2317
 
 if [[ ${1:-} != guest ]]; then
 	exec scripts/vm --counted --memory 512 --timeout 900 \
 		--with "$BUILD/ports/nginx/nginx" --with "$BUILD/ports/nginx/timed-clients" \
 		--with /usr/bin/setpriv --with /usr/bin/unshare --with scripts/testing/tap.sh \
-		--with userspace/tests/ports/nginx-server.sh "$0" guest "$BUILD"
+		--with "$BUILD/bin/twheelctl" --with userspace/tests/ports/nginx-server.sh \
+		"$0" guest "$BUILD"
 fi
 
 programs=$(realpath "$2/ports/nginx")
+twheelctl=$(realpath "$2/bin/twheelctl")
 . scripts/testing/tap.sh
 . userspace/tests/ports/nginx-server.sh
 
@@ -165,6 +167,22 @@ quit_is_cut_short() {
 		between 299 $(($(now_ms) - began)) 320 && await gone "$master"
 }
 
+# Three stuck requests keep it, and the flush timer is harmless.
+old_worker_is_explained() {
+	local old id groups lines
+
+	access_log="$dir/access combined flush=1h buffer=1m" start && old=$worker && get /small &&
+		begin_clients 3 2000 "$stalled" && reload device || return
+	id=$("$twheelctl" list | awk -v pid="$old" '$2 == pid { print $1 }')
+	groups=$("$twheelctl" timers "$id" --by label) && echo "$groups" >>/tmp/notes || return
+	mapfile -t lines <<<"$groups"
+	same "${#lines[@]}" 3 &&
+		grep -E '^ +3 .*s +cscf->client_header_timeout at .*request.c:' <<<"${lines[1]}" &&
+		grep -E '^ +1 .* cancelable: buffer->flush at .*log_module.c:' <<<"${lines[2]}" &&
+		"$twheelctl" timers "$id" --by callback | grep -E '^ +4 .* ngx_twheel_expired at ' &&
+		end_clients && await gone "$old"
+}
+
 on_either_engine() {
 	scenario "an unprivileged worker has its wheel" worker_is_unprivileged
 	scenario "1,000 header timeouts are on time" started times_out 1000 2000 "$stalled"
@@ -190,6 +208,7 @@ on_either_engine() {
 engine=device
 scenario "nginx -t reports a forbidden device" forbidden_device_is_reported
 scenario "a reload changes the engine" reload_changes_engine
+scenario "twheelctl says what keeps an old worker" old_worker_is_explained
 on_either_engine
 check "no process is left holding the device" rmmod twheel
 
