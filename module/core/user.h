@@ -77,8 +77,10 @@ static inline u32 round_up(u32 value, u32 step)
 
 /* A load for which any value will do. Unlike READ_ONCE(), it can be part of a comparison. */
 #ifdef __SANITIZE_THREAD__
+/* The sanitizer would report a plain one. */
 #define data_race(place) READ_ONCE(place)
 #else
+/* Plain, for the compiler to fold. */
 #define data_race(place) (place)
 #endif
 
