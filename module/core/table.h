@@ -168,8 +168,11 @@ static __always_inline void tw_table_place_overdue(struct tw_table *table, struc
 	tw_wheel_remove(table->wheel, index);
 	table->overdue_ns[lane - table->wheel->lanes] = table->now_ns;
 	in_time = tw_wheel_add_overdue(table->wheel, lane, index, table->now_tick);
-	/* One whose place may be put off cannot be allowed to move in silence. */
-	if (in_time ? tw_word_unfiled(word) : word & TWHEEL_WORD_FILED)
+	/*
+	 * One whose place may be put off cannot be allowed to move in silence. But a
+	 * stopped word that lost the bit would never be let go.
+	 */
+	if (in_time ? tw_word_unfiled(word) : (word & TWHEEL_WORD_FILED) && !tw_word_stopped(word))
 		tw_word_flip_filed(&table->words[index], word);
 }
 

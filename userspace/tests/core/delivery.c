@@ -224,6 +224,21 @@ static void a_start_wins_as_a_kick_lets_go(void **state)
 	start_as_the_wheel_lets_go(5, true);
 }
 
+/* It is filed as after an exchange that gave up, in the overdue queue that may be put off. */
+static void a_stopped_timer_that_was_not_let_go_still_ends_as_0(void **state)
+{
+	const u64 stopped = tw_word_filed(1, 2, TWHEEL_PRIORITY_NORMAL) & TW_KEEP_PLACE;
+
+	twheel_insert(wheel, 0, TICK);
+	twheel_advance(wheel, TICK);
+	twheel_insert(wheel, 1, 0);
+	twheel_advance(wheel, TICK);
+	table->words[2] = stopped;
+	tw_table_place(table, 2, stopped, tw_word_time(stopped), table->now_tick);
+	expect_only(0, 2);
+	assert_int_equal(table->words[2], 0);
+}
+
 #define wheel_test(test) cmocka_unit_test_setup_teardown(test, open_wheel, close_wheel)
 
 int main(void)
@@ -243,6 +258,7 @@ int main(void)
 		wheel_test(a_start_wins_as_the_due_queue_lets_go),
 		wheel_test(a_start_wins_as_a_cascade_lets_go),
 		wheel_test(a_start_wins_as_a_kick_lets_go),
+		wheel_test(a_stopped_timer_that_was_not_let_go_still_ends_as_0),
 	};
 
 	return cmocka_run_group_tests(delivery, NULL, NULL);

@@ -99,7 +99,7 @@ inline place(index, past_tick)
 	:: else -> add(index, PRIORITY(word), TIME(word))
 	fi;
 	if
-	:: put_off != UNFILED(word) ->
+	:: put_off != UNFILED(word) && !STOPPED(word) ->
 		give_way();
 		if
 		:: MAY_GIVE_UP
