@@ -48,7 +48,7 @@ struct tw_table {
 	struct twheel_setup setup;
 	struct tw_scale scale;
 	u32 wheel_id;
-	/* Passes come only with the owner's calls. Each asks for the next until @hurried is empty. */
+	/* Passes come only with the owner's calls. Each asks for another while @hurried is set. */
 	bool unpaced;
 	u32 hurried;
 	/* No word changes during a read or a pass, but by it. Never so in the kernel. */

@@ -17,7 +17,7 @@ struct day {
 	uint64_t turn_ns;
 	uint64_t random;
 
-	/* Results. Lateness counts from the last change to a crowd, if that is after the deadline. */
+	/* Results. Lateness counts from the deadline, or from a later change to a crowd. */
 	uint64_t late_ns;
 	uint64_t dispatch_ns;
 	/* How long it took to move or cancel the crowd. */

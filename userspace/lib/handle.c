@@ -157,6 +157,9 @@ static const char missing_advice[] = TWHEEL_DEVICE
 	" is missing: load the module (modprobe twheel, or insmod twheel.ko), " CONTAINER_ADVICE;
 static const char forbidden_advice[] = TWHEEL_DEVICE
 	" is forbidden: run as root, or join the twheel group and log in again, " CONTAINER_ADVICE;
+static const char memory_advice[] =
+	"no memory for a wheel: the cgroup or the machine is nearly full; "
+	"or the user is at the module's user_max_bytes; or the address space is limited";
 static const char tick_advice[] = "the tick must be whole microseconds, from 10 us to 1 s; "
 				  "on a wall clock, a multiple of 4 us from 40 us";
 
@@ -171,8 +174,7 @@ const char *twheel_open_error(int error)
 	case EAGAIN:
 		return tw_memlock_advice() ?: strerror(EAGAIN);
 	case ENOMEM:
-		return "no memory for a wheel: the cgroup or the machine is nearly full, the user "
-		       "is at the module's user_max_bytes, or the address space is limited";
+		return memory_advice;
 	case EPROTONOSUPPORT:
 		return "the twheel module is too old for this library: upgrade the module";
 	case E2BIG:

@@ -34,12 +34,15 @@ static void run_crowd(enum crowd_fate fate, uint64_t probe_ahead_ns)
 	uint64_t start_ns = workload_start(TIMEOUT_NS);
 	uint64_t due_ns = ((start_ns + TIMEOUT_NS) / MSEC | 63) * MSEC - MSEC + 1;
 	struct day day = new_day();
+	struct crowd crowd = {
+		.due_ns = due_ns,
+		.fate = fate,
+		.changed_ns = due_ns - 50 * MSEC,
+		.moved_by_ns = TIMEOUT_NS,
+		.probe_ns = due_ns - probe_ahead_ns,
+	};
 
-	bad_day_crowd(&day, &(struct crowd){ .due_ns = due_ns,
-					     .fate = fate,
-					     .changed_ns = due_ns - 50 * MSEC,
-					     .moved_by_ns = TIMEOUT_NS,
-					     .probe_ns = due_ns - probe_ahead_ns });
+	bad_day_crowd(&day, &crowd);
 	record_day(&day);
 	if (fate != CROWD_LIVE)
 		record("change", UNIT_MICROSECONDS, (double)day.change_ns / USEC);

@@ -249,7 +249,7 @@ static void a_crowded_slot_is_empty_by_the_time_that_it_is_due(void **state)
 	}
 }
 
-static void a_crowd_too_large_for_its_slots_span_is_sorted_by_the_time_that_it_is_due(void **state)
+static void a_crowd_too_large_for_its_slots_span_is_sorted_in_time(void **state)
 {
 	const u32 count = 20000, pace = 2;
 	struct rig *rig = rig_new(count, 0, pace, 0);
@@ -312,8 +312,7 @@ int main(void)
 		cmocka_unit_test(the_work_of_a_jump_does_not_grow_with_the_ticks_skipped),
 		cmocka_unit_test(a_sparse_wheel_asks_for_no_more_passes_than_plain_cascading),
 		cmocka_unit_test(a_crowded_slot_is_empty_by_the_time_that_it_is_due),
-		cmocka_unit_test(
-			a_crowd_too_large_for_its_slots_span_is_sorted_by_the_time_that_it_is_due),
+		cmocka_unit_test(a_crowd_too_large_for_its_slots_span_is_sorted_in_time),
 		cmocka_unit_test(more_crowds_than_spare_banks_fire_in_order_and_on_time),
 		cmocka_unit_test(a_stream_of_overdue_timers_does_not_starve_the_first),
 	};
