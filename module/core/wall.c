@@ -7,8 +7,8 @@
  */
 #include "wall.h"
 
-/* Less than this may be a delay between the readings of the two clocks. */
-#define LEAST_STEP_NS (NSEC_PER_SEC / 2)
+/* Less than this may be a delay between the readings of the two clocks. NTP steps by more. */
+#define LEAST_STEP_NS (NSEC_PER_SEC / 10)
 
 static void go_back(struct tw_table *table, u64 to_ns)
 {
@@ -40,6 +40,9 @@ void tw_wall_follow(struct tw_table *table, u64 now_ns, u64 steady_ns)
 		/* No less far, or what was announced since would seem armed in the past. */
 		go_back(table, then_ns);
 		wall->stepped_ns = now_ns;
+	} else if (tw_add_or_never(then_ns, LEAST_STEP_NS) < wall->now_ns) {
+		/* The clock has made up for it, but the inserts since were not in the past. */
+		go_back(table, then_ns);
 	} else if (then_ns > tw_add_or_never(wall->now_ns, LEAST_STEP_NS)) {
 		wall->stepped_ns = now_ns;
 	}

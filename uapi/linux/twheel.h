@@ -78,7 +78,8 @@ enum twheel_state {
  * Through the mapping, a move to a later time that is still past, or an insert
  * just as the wheel comes due, takes its own tick's place instead. And while the
  * reader lags, timers that came due since may pass it, and a refused insert on
- * its index or a redelivery may send it to the back again.
+ * its index or a redelivery may send it to the back again. After a wall clock is
+ * set back by 0.1 s or less, a timer for the time that repeats may count as such.
  */
 enum twheel_priority {
 	TWHEEL_PRIORITY_NORMAL = 0,
@@ -374,7 +375,7 @@ struct twheel_sweep {
  *	Bucket n takes what is under 2^n and fits no earlier one; the last takes
  *	the rest. Timers armed in the past share these times: one may be counted
  *	from a later one's arming, or be out by up to a tick. None is counted from
- *	before the wheel noticed a step back, or one forward of over half a second.
+ *	before the wheel noticed a step back, or one forward of over 0.1 s.
  */
 struct twheel_counters {
 	__u64 fired;

@@ -88,6 +88,18 @@ static void inserts_after_a_step_back_keep_their_order_while_a_record_waits(void
 		expect_at(id, TODAY - HOUR + 30 * MSEC);
 }
 
+/* The wheel next reads the clock when that is past its last reading again. */
+static void a_step_back_is_noticed_after_the_clock_has_made_up_for_it(void **state)
+{
+	ARM(.id = 0, .time_ns = 0);
+	set_clock(TODAY - SEC);
+	ARM(.id = 2, .time_ns = TODAY - 200 * MSEC);
+	ARM(.id = 1, .time_ns = TODAY - 800 * MSEC);
+	let_pass(2 * SEC);
+	for (uint64_t id = 0; id < 3; id++)
+		expect_at(id, TODAY + SEC);
+}
+
 static void the_order_of_insertion_survives_a_step_back(void **state)
 {
 	for (uint64_t id = 0; id < 6; id++) {
@@ -260,6 +272,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_due_timer_that_was_not_read_waits_again),
 	cmocka_unit_test(an_alarm_that_rang_before_a_step_back_is_set_again),
 	cmocka_unit_test(inserts_after_a_step_back_keep_their_order_while_a_record_waits),
+	cmocka_unit_test(a_step_back_is_noticed_after_the_clock_has_made_up_for_it),
 	cmocka_unit_test(the_order_of_insertion_survives_a_step_back),
 	cmocka_unit_test(a_step_back_does_not_put_off_work_that_is_owed),
 	cmocka_unit_test(a_wheel_from_1970_reaches_every_date_that_a_clock_can_show),
