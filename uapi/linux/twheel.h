@@ -152,7 +152,7 @@ struct twheel_expiry {
  * -----------
  * On these two clocks, times are nanoseconds since 1970, in every time namespace.
  * The epoch is 0, and words count in TWHEEL_WALL_UNIT_NS: read that for each
- * microsecond of a deadline or a word in this file. So never begins in 2255. The
+ * microsecond of a deadline or a word in this file. So words reach to 2255. The
  * tick is whole units, and at least TWHEEL_WALL_TICK_MIN_NS (else EDOM).
  *
  * After a step forward, the timers that it passed are due at once, in the usual
