@@ -48,8 +48,9 @@ struct tw_table {
 	struct twheel_setup setup;
 	struct tw_scale scale;
 	u32 wheel_id;
-	/* Passes come only with the owner's calls. Each asks for another while @hurried is set. */
+	/* Passes come only with the owner's calls. */
 	bool unpaced;
+	/* Then each pass asks for the next, until this slot is empty. */
 	u32 hurried;
 	/* No word changes during a read or a pass, but by it. Never so in the kernel. */
 	bool alone;

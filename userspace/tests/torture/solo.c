@@ -71,7 +71,7 @@ void solo_play(uint32_t quota, uint64_t give_up_ns)
 		producer.now_ns = twheel_now(stage->wheel);
 		for (uint32_t call = 0; call < PER_READING && producer.log->done < quota; call++)
 			producer_call(&producer);
-		/* The wheel stands still while a record waits. Other rounds let it lag. */
+		/* The wheel stands still while a record waits. Other rounds' readers may lag. */
 		if (twheel_due(stage->wheel) && (stage->restarted || !roll(&producer, 4)))
 			dispatch();
 		if (stage->ceiling < INDEXES && !roll(&producer, 256))
