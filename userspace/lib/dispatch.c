@@ -103,13 +103,15 @@ static int deliver_one(struct twheel *wheel, const struct twheel_expiry *record,
 	return call_handlers(wheel, &record, record + 1, handler, context, wheel->alone);
 }
 
-/* The slow way through a batch. Any handler may take from the rest, so it is found anew. */
+/*
+ * The slow way through a batch. Any handler may take from the rest, so it is found anew.
+ * Return: @delivered, which is how many have gone before, and how many more went.
+ */
 static noinline int deliver_rest(struct twheel *wheel, u64 until_ns, twheel_handler *handler,
-				 void *context, struct tw_lookout lookout)
+				 void *context, struct tw_lookout lookout, int delivered)
 {
 	struct twheel_expiry record;
 	struct tw_rest *rest;
-	int delivered = 0;
 
 	while ((rest = tw_rest_find(&wheel->rests, until_ns))) {
 		if (tw_urgent_possible(wheel))
@@ -125,6 +127,25 @@ static noinline int deliver_rest(struct twheel *wheel, u64 until_ns, twheel_hand
 	return delivered;
 }
 
+/* Nothing can pass a batch before the next tick, so until then it only reads the clock. */
+static noinline int deliver_watchfully(struct twheel *wheel, struct tw_rest *rest,
+				       const struct twheel_expiry *end, u64 until_ns,
+				       twheel_handler *handler, void *context)
+{
+	const struct twheel_expiry *records = rest->batch, *next = records;
+	const struct tw_lookout lookout = tw_urgent_begin(wheel);
+	const u32 turn = READ_ONCE(wheel->rests.turn);
+	int delivered = 0;
+
+	do {
+		rest->reached = next;
+		delivered += call_handlers(wheel, &next, next + 1, handler, context, wheel->alone);
+	} while (READ_ONCE(wheel->rests.turn) == turn && ++next < end &&
+		 !tw_urgent_tick_came(&lookout, tw_engine_now(&wheel->engine)));
+	tw_rest_stop(&wheel->rests, records);
+	return deliver_rest(wheel, until_ns, handler, context, lookout, delivered);
+}
+
 static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
 			 const struct twheel_expiry *records, int count, u64 until_ns,
 			 twheel_handler *handler, void *context)
@@ -133,10 +154,10 @@ static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
 	const u32 turn = READ_ONCE(wheel->rests.turn);
 	int delivered;
 
-	if (tw_urgent_possible(wheel))
-		return deliver_rest(wheel, until_ns, handler, context, tw_urgent_begin(wheel));
 	rest->batch = records;
 	rest->reached = records;
+	if (tw_urgent_possible(wheel))
+		return deliver_watchfully(wheel, rest, end, until_ns, handler, context);
 	delivered = wheel->alone ?
 			    call_handlers(wheel, &rest->reached, end, handler, context, true) :
 			    call_handlers(wheel, &rest->reached, end, handler, context, false);
@@ -145,8 +166,7 @@ static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
 		return delivered;
 	}
 	tw_rest_stop(&wheel->rests, records);
-	return delivered +
-	       deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 });
+	return deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 }, delivered);
 }
 
 static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
@@ -220,7 +240,7 @@ static noinline int dispatch_rest_first(struct twheel *wheel, u64 until_ns, twhe
 	tw_handle_get(wheel);
 	do {
 		delivered = deliver_rest(wheel, until_ns, handler ? handler : ignore, context,
-					 (struct tw_lookout){ 0 });
+					 (struct tw_lookout){ 0 }, 0);
 	} while (!delivered && tw_rest_any(&wheel->rests, until_ns));
 	if (!delivered || (until_ns == TWHEEL_NEVER && wheel->generation == generation &&
 			   !tw_rest_any(&wheel->rests, until_ns)))

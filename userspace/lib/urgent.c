@@ -84,8 +84,7 @@ void tw_urgent_fetch(struct twheel *wheel, struct tw_rest *rest, struct tw_looko
 	u32 priority = tw_word_priority(rest->records[rest->first].token);
 	u64 now_ns = twheel_now(wheel);
 
-	/* A step back wraps round, and so ends the wait too. */
-	if (now_ns - lookout->since_ns >= lookout->wait_ns) {
+	if (tw_urgent_tick_came(lookout, now_ns)) {
 		look_again_next_tick(lookout, &wheel->scale, now_ns);
 		lookout->aged = true;
 		lookout->stale = true;

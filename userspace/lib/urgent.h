@@ -25,6 +25,12 @@ static inline bool tw_urgent_possible(const struct twheel *wheel)
 	return unlikely(tw_wake_waiting(wheel->engine.map) || READ_ONCE(wheel->has_high));
 }
 
+/* A step back wraps round, and so counts too. */
+static inline bool tw_urgent_tick_came(const struct tw_lookout *lookout, u64 now_ns)
+{
+	return now_ns - lookout->since_ns >= lookout->wait_ns;
+}
+
 /* For a batch that has just been read. */
 struct tw_lookout tw_urgent_begin(const struct twheel *wheel);
 /* Before each record is taken from @rest: put a more urgent one at its front, if one is due. */

@@ -220,6 +220,27 @@ static void a_cached_clock_is_read_again_between_two_batches(void **state)
 		assert_true(twheel_dispatch_until(wheel, now(), arm_high_in_each, NULL) > 0);
 }
 
+static void arm_high_in_first(void *context, const struct twheel_expiry *expiry)
+{
+	if (!expiry->id)
+		ARM(.id = URGENT, .time_ns = now() + USEC, .priority = TWHEEL_PRIORITY_HIGH);
+	else if (expiry->id < URGENT)
+		assert_int_equal(urgent_calls, 1);
+	handle(NULL, expiry);
+}
+
+static void and_after_the_first_handler_of_a_batch(void **state)
+{
+	static const uint8_t priorities[] = { TWHEEL_PRIORITY_NORMAL, TWHEEL_PRIORITY_LOW };
+
+	for (size_t i = 0; i < COUNT_OF(priorities); i++) {
+		start_backlog(priorities[i]);
+		while (next_slow < 2)
+			assert_true(twheel_dispatch_until(wheel, now(), arm_high_in_first, NULL) >
+				    0);
+	}
+}
+
 static void hold_all_back(void)
 {
 	assert_int_equal(twheel_dispatch_until(wheel, 0, NULL, NULL), 0);
@@ -296,6 +317,7 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going),
 	cmocka_unit_test(a_clock_that_stands_still_holds_a_high_timer_back_and_no_other),
 	cmocka_unit_test(a_cached_clock_is_read_again_between_two_batches),
+	cmocka_unit_test(and_after_the_first_handler_of_a_batch),
 	cmocka_unit_test(a_high_timer_passes_those_that_were_held_back),
 	cmocka_unit_test(and_held_ones_that_are_passing_a_batch_themselves),
 	cmocka_unit_test(a_low_timer_in_its_fair_turn_stays_behind_held_ones),
