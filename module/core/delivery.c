@@ -56,6 +56,7 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 	/* Copies, which the compiler need not load again after each store. */
 	const struct tw_scale scale = table->scale;
 	const struct tw_slot slot = *from;
+	const u64 end_tick = slot.first_tick + tw_level_span(slot.level);
 	const u64 usual = tw_word(TWHEEL_ARMED, 0, 0, priority) | TWHEEL_WORD_FILED;
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[priority];
@@ -63,12 +64,11 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 	int left = budget;
 	u32 index;
 
-	while (left > 0 && tw_wheel_take(wheel, &slot, &index)) {
+	for (; left > 0 && tw_wheel_take(wheel, &slot, &index); left--) {
 		u64 word = READ_ONCE(words[index]);
 		u64 tick;
 
-		left--;
-		if (!word)
+		if (unlikely(!word))
 			continue;
 		tick = tw_tick_of_time(&scale, tw_word_time(word));
 		if (unlikely((word & TW_WORD_ROUTE) != usual || tick < slot.first_tick)) {
@@ -78,7 +78,7 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 			lower_unusual(table, priority, from, index, word);
 			left -= TW_SEARCH_COST;
 			budget -= TW_SEARCH_COST;
-		} else if (tw_slot_spans(&slot, tick)) {
+		} else if (tick < end_tick) {
 			tw_wheel_lower(wheel, &slot, index, tick);
 		} else {
 			tw_wheel_add(wheel, lane, index, tick);
