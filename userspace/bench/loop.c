@@ -64,7 +64,7 @@ void loop_drain(uint64_t when_ns, uint32_t expected)
 	uint64_t progress_ns = when_ns;
 
 	loop_at(when_ns, NULL);
-	while (loop_peer != &empty_peer && ledger_count() < expected &&
+	while (!loop_peer->empty && ledger_count() < expected &&
 	       clock_now() < progress_ns + PATIENCE_NS) {
 		uint32_t before = ledger_count();
 

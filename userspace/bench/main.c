@@ -35,6 +35,8 @@ static const char usage[] =
 	"  -t, --threads LIST    for the mixed workload; default 1,2,4\n"
 	"  -r, --repeats N       give the median, least and most of N runs; default 1\n"
 	"      --seed N          of the random orders and deadlines; default 1\n"
+	"      --spaced          put other work around each operation, as a server has\n"
+	"      --scattered       first scatter the indexes of twheel's timer objects\n"
 	"      --process-time    count this process's CPU time, not all non-idle time:\n"
 	"                        needs no root, but misses work done in interrupts\n"
 	"      --against PEER    in tables, compare the others with this peer\n"
@@ -61,6 +63,7 @@ static struct {
 	struct names workloads, peers;
 	struct numbers timers, threads;
 	unsigned int repeats;
+	struct modes modes;
 	uint64_t seed;
 	const struct peer *against;
 	bool process_time, json, progress;
@@ -162,6 +165,8 @@ static void parse_options(int argc, char **argv)
 		{ "threads", required_argument, NULL, 't' },
 		{ "repeats", required_argument, NULL, 'r' },
 		{ "seed", required_argument, NULL, 'S' },
+		{ "spaced", no_argument, NULL, 'W' },
+		{ "scattered", no_argument, NULL, 'C' },
 		{ "process-time", no_argument, NULL, 'T' },
 		{ "against", required_argument, NULL, 'A' },
 		{ "json", no_argument, NULL, 'J' },
@@ -192,6 +197,12 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'S':
 			options.seed = parse_number("--seed", optarg, UINT32_MAX);
+			break;
+		case 'W':
+			options.modes.spaced = true;
+			break;
+		case 'C':
+			options.modes.scattered = true;
 			break;
 		case 'T':
 			options.process_time = true;
@@ -243,6 +254,7 @@ static bool try_peers(const struct workload *workload, uint32_t timers, unsigned
 				.timers = timers,
 				.threads = threads,
 				.repeats = options.repeats,
+				.modes = options.modes,
 				.seed = options.seed,
 				.progress = options.progress };
 	for (unsigned int i = 0; i < options.peers.count; i++) {

@@ -27,6 +27,8 @@ struct peer {
 	const char *summary;
 	/* Beyond this many timers a run takes too long to be of use; 0 for no limit. */
 	uint32_t most;
+	/* It keeps no timers, so none fires: see empty_peer. */
+	bool empty;
 	/* It works only where peer_setup has a timeout_ns. */
 	bool one_timeout;
 	/* Each timer is one of the kernel's, which matters to meter_busy_ns(). */
@@ -54,6 +56,8 @@ struct peer {
 	/* Stop an armed timer without destroying it, and start it again. */
 	int (*stop)(uint32_t index);
 	int (*start)(uint32_t index, uint64_t deadline_ns);
+	/* After open(): leave its own free indexes in random order, as a long life would. */
+	void (*scatter)(uint32_t timers);
 	/* The timer fires once for each period, however late. */
 	int (*insert_periodic)(uint32_t index, uint64_t deadline_ns, uint64_t period_ns);
 	/*

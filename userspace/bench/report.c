@@ -104,6 +104,10 @@ static void print_trial(const struct trial *trial)
 	       trial->timers);
 	if (trial->workload->threaded)
 		printf(", threads: %u", trial->threads);
+	if (trial->modes.spaced)
+		printf(", spaced");
+	if (trial->modes.scattered)
+		printf(", scattered");
 	if (trial->repeats > 1)
 		printf(", median of %u", trial->repeats);
 	putchar('\n');
@@ -116,13 +120,15 @@ static void collect(const struct trial *trial, const struct outcome *outcome)
 {
 	for (unsigned int i = 0; i < outcome->median.count; i++) {
 		const struct figure *figure = &outcome->median.items[i];
-		json_t *result = json_pack("{s:s,s:s,s:I,s:i,s:i,s:s,s:s,s:f,s:f,s:f}", "workload",
-					   trial->workload->name, "peer", outcome->peer->name,
-					   "timers", (json_int_t)trial->timers, "threads",
-					   trial->threads, "repeats", trial->repeats, "metric",
-					   figure->metric, "unit", unit_name(figure->unit), "value",
-					   figure->value, "min", outcome->least.items[i].value,
-					   "max", outcome->most.items[i].value);
+		json_t *result =
+			json_pack("{s:s,s:s,s:I,s:i,s:i,s:s,s:s,s:f,s:f,s:f,s:b,s:b}", "workload",
+				  trial->workload->name, "peer", outcome->peer->name, "timers",
+				  (json_int_t)trial->timers, "threads", trial->threads, "repeats",
+				  trial->repeats, "metric", figure->metric, "unit",
+				  unit_name(figure->unit), "value", figure->value, "min",
+				  outcome->least.items[i].value, "max",
+				  outcome->most.items[i].value, "spaced", trial->modes.spaced,
+				  "scattered", trial->modes.scattered);
 
 		if (json_array_append_new(results, result))
 			errx(EXIT_FAILURE, "cannot put %s into JSON", figure->metric);

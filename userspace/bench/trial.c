@@ -32,7 +32,8 @@ static pid_t start_run(const struct trial *trial, unsigned int place, double sta
 		return child;
 
 	must(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
-	run = (struct run){ .peer = peer_at(trial, place),
+	run = (struct run){ .peer = mode_apply(peer_at(trial, place), trial->modes),
+			    .modes = trial->modes,
 			    .timers = trial->timers,
 			    .threads = trial->threads,
 			    .random = trial->seed,

@@ -19,6 +19,7 @@ struct trial {
 	uint32_t timers;
 	unsigned int threads;
 	unsigned int repeats;
+	struct modes modes;
 	uint64_t seed;
 	bool progress;
 

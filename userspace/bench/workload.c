@@ -121,7 +121,7 @@ uint64_t workload_cost_of_delivery(uint64_t last_ns)
 
 void workload_verify(void)
 {
-	if (run.peer != &empty_peer)
+	if (!run.peer->empty)
 		ledger_verify(NULL);
 }
 

@@ -6,6 +6,7 @@
 #include "ledger.h"
 #include "loop.h"
 #include "meter.h"
+#include "mode.h"
 
 #define MOST_FIGURES 20
 
@@ -52,6 +53,7 @@ struct run {
 	const struct peer *peer;
 	uint32_t timers;
 	unsigned int threads;
+	struct modes modes;
 	uint64_t random;
 	/* Where it stands among overlapping runs, from 0 to under 1. */
 	double stagger;

@@ -23,6 +23,7 @@ static void empty_wait(void)
 
 const struct peer empty_peer = {
 	.name = "empty",
+	.empty = true,
 	.open = empty_open,
 	.insert = empty_set,
 	.move = empty_set,

@@ -35,6 +35,26 @@ static int object_destroy(uint32_t index)
 	return twheel_timer_destroy(connection_timer(index));
 }
 
+/* Every connection has had a timer, and they have closed in random order. */
+static void objects_scatter(uint32_t timers)
+{
+	uint32_t *open = allocate(timers, sizeof(*open));
+	uint64_t random = timers;
+
+	for (uint32_t index = 0; index < timers; index++) {
+		open[index] = index;
+		check(twheel_timer_init(wheel, connection_timer(index), on_timer),
+		      "twheel_timer_init");
+	}
+	for (uint32_t left = timers; left; left--) {
+		uint32_t *drawn = &open[random_below(&random, left)];
+
+		check(object_destroy(*drawn), "twheel_timer_destroy");
+		*drawn = open[left - 1];
+	}
+	free(open);
+}
+
 static void objects_open(const struct peer_setup *setup, enum twheel_engine engine, uint32_t flags)
 {
 	connections_open(setup->timers);
@@ -63,7 +83,7 @@ static void process_flags_open(const struct peer_setup *setup)
 
 #define OBJECT_OPERATIONS                                                        \
 	.insert = object_insert, .move = object_start, .cancel = object_destroy, \
-	.stop = object_stop, .start = object_start, .wait = wheel_wait
+	.stop = object_stop, .start = object_start, .scatter = objects_scatter, .wait = wheel_wait
 
 static const struct peer device = {
 	.name = "objects",

@@ -27,6 +27,13 @@ static void start_some(uint64_t now_ns)
 	}
 }
 
+static void spaced_handler(uint32_t index)
+{
+	mode_other_work();
+	connection_fired(index);
+	mode_other_work();
+}
+
 /* The handler is the workload's own cost, so the baseline must have it too. */
 static void call_every_handler(void)
 {
@@ -41,14 +48,14 @@ static void run_expire(void)
 	order = workload_order();
 	workload_shuffle(order, 0, run.timers);
 	connections_open(run.timers);
-	workload_open(connection_fired);
+	workload_open(run.modes.spaced ? spaced_handler : connection_fired);
 	start_ns = workload_start(TURNS * MSEC);
 
 	busy_ns = meter_busy_ns();
 	for (this_turn = 0; this_turn < TURNS; this_turn++)
 		loop_at(start_ns + this_turn * MSEC,
 			this_turn < STARTING_TURNS ? start_some : NULL);
-	if (run.peer == &empty_peer)
+	if (run.peer->empty)
 		call_every_handler();
 	loop_drain(clock_now(), run.timers);
 	busy_ns = meter_busy_ns() - busy_ns;

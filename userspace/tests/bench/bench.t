@@ -30,6 +30,8 @@ guest_runs='
 	run peers $rivals --json -n 200 -p all -w keepalive,operations
 	run workloads $bench --json -n 200 -t 2 -p twheel -w all
 	run loops $rivals --json -n 200 -p '$loop_peers' -w keepalive-embedded,request,restart,expire
+	run modes $rivals --json -n 200 -p objects,objects-process,tor --spaced --scattered \
+		-w keepalive-embedded,request,restart,expire
 	run periods $bench --json -n 200 -p timerfd-open -w interval
 	run shared $bench --json -n 600 -t 4 -p heap,twheel-process -w mixed
 	run memory $bench --json -n 5K -p timerfd -w memory
@@ -45,6 +47,9 @@ guest_runs='
 	run mixed-doubling $faulty -n 60 -t 1 -p doubling -w mixed
 	chmod 600 /dev/twheel
 	echo nobody:x:65534:65534::/:/bin/sh >/etc/passwd
+	# The build directory may be closed to others.
+	cp $bench /tmp/twheel-bench
+	bench=/tmp/twheel-bench
 	run forbidden su nobody -c "$bench -n 200 -p twheel -w crowd"
 	run unprivileged su nobody -c "$bench -n 200 -p heap -w crowd"
 	run process-time su nobody -c "$bench -n 200 -p twheel-process -w crowd --process-time"
@@ -89,6 +94,12 @@ table_is_complete() {
 	cat "$tmp/table.out"
 	ended table 0 && (($(grep -Ec '^(Emulated|heap|twheel|  least|  most|  times better)' \
 		"$tmp/table.out") == 8))
+}
+
+# Each move has 1,200 other instructions around it, and a timer has ten moves.
+other_work_is_subtracted() {
+	jq -es 'map(.results[] | select(.peer == "tor" and .workload == "restart").value) |
+		length == 2 and (.[0] - .[1] | fabs) < 600' "$tmp/loops.out" "$tmp/modes.out"
 }
 
 host_says_time() {
@@ -172,6 +183,9 @@ check "every peer fires exactly the right timers" covers peers peer Peers
 check "every workload runs on twheel" covers workloads workload Workloads
 check "objects and the rivals run in an event loop's four workloads" gave loops '.results |
 	group_by(.peer) | length == 10 and all(map(.workload) | unique | length == 4)'
+check "they do so spaced and scattered too" gave modes '.results |
+	length == 15 and all(.spaced and .scattered)'
+check "the other work is not in the cost" other_work_is_subtracted
 check "the interval runs on timerfd" gave periods '.results | length == 5'
 check "threads share the heap and the process engine" gave shared '.results | length == 34'
 check "the counted guest is recognised" gave peers '.measure == "instructions"'
@@ -179,7 +193,7 @@ check "the host is not taken for it" host_says_time
 check "the JSON has its documented fields" gave peers '
 	keys_unsorted == ["version", "kernel", "measure", "scope", "results"] and (.results | all(
 	keys_unsorted == ["workload", "peer", "timers", "threads", "repeats", "metric", "unit",
-		"value", "min", "max"]))'
+		"value", "min", "max", "spaced", "scattered"]))'
 check "the meter sees work in the kernel" gave peers \
 	'.results | any(.peer == "timerfd" and .workload == "keepalive" and .value > 5000)'
 check "the meter sees memory in the kernel" gave memory '.results[0].value > 200'
