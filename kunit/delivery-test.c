@@ -7,13 +7,13 @@
 #define NORMAL 600
 #define LOW    1200
 
-static struct tw_run *note_at(struct kunit *test, u64 tick, u32 count)
+static struct tw_run *collect_at(struct kunit *test, u64 tick, u32 count)
 {
 	struct tw_run *run = kunit_kzalloc(test, sizeof(*run), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, run);
 	*clock_of(test) = TICK_NS(tick);
-	KUNIT_ASSERT_TRUE(test, tw_delivery_note(table_of(test), TICK_NS(tick), count, run));
+	KUNIT_ASSERT_TRUE(test, tw_delivery_collect(table_of(test), TICK_NS(tick), count, run));
 	KUNIT_ASSERT_EQ(test, run->count, count);
 	return run;
 }
@@ -114,9 +114,9 @@ static void a_run_ends_where_a_share_is_owed(struct kunit *test)
 	insert_run(test, LOW, 5, 1, TWHEEL_PRIORITY_LOW);
 	pass_at(test, 1);
 	expect_run(test, HIGH, TWHEEL_FAIR_SHARE - 3);
-	tw_delivery_note(table_of(test), TICK_NS(1), TW_RUN_RECORDS, &run);
+	tw_delivery_collect(table_of(test), TICK_NS(1), TW_RUN_RECORDS, &run);
 	KUNIT_EXPECT_EQ(test, commit_all(test, &run), 3);
-	tw_delivery_note(table_of(test), TICK_NS(1), TW_RUN_RECORDS, &run);
+	tw_delivery_collect(table_of(test), TICK_NS(1), TW_RUN_RECORDS, &run);
 	KUNIT_EXPECT_EQ(test, commit_all(test, &run), 1);
 	KUNIT_EXPECT_EQ(test, run.records[0].id, LOW);
 }
@@ -189,15 +189,15 @@ static void rearming_in_the_past_starves_nobody(struct kunit *test)
 static void a_note_changes_no_word(struct kunit *test)
 {
 	insert_at(test, 0, 1);
-	note_at(test, 1, 1);
+	collect_at(test, 1, 1);
 	KUNIT_EXPECT_EQ(test, table_of(test)->words[0], armed_for(1) | TWHEEL_WORD_FILED);
 }
 
 static void records_that_were_not_copied_go_back_in_order(struct kunit *test)
 {
 	insert_run(test, 0, 8, 1, TWHEEL_PRIORITY_LOW);
-	KUNIT_EXPECT_EQ(test, tw_delivery_commit(table_of(test), note_at(test, 1, 5), 0), 0);
-	KUNIT_EXPECT_EQ(test, tw_delivery_commit(table_of(test), note_at(test, 1, 5), 2), 2);
+	KUNIT_EXPECT_EQ(test, tw_delivery_commit(table_of(test), collect_at(test, 1, 5), 0), 0);
+	KUNIT_EXPECT_EQ(test, tw_delivery_commit(table_of(test), collect_at(test, 1, 5), 2), 2);
 	KUNIT_EXPECT_EQ(test, table_of(test)->counters.fired, 2);
 	expect_run(test, 2, 6);
 	expect_nothing_due(test);
@@ -208,7 +208,7 @@ static void a_cancel_during_the_copy_wins(struct kunit *test)
 	struct tw_run *run;
 
 	insert_run(test, 0, 4, 1, TWHEEL_PRIORITY_NORMAL);
-	run = note_at(test, 1, 4);
+	run = collect_at(test, 1, 4);
 	table_of(test)->words[1] = 0;
 	KUNIT_EXPECT_EQ(test, commit_all(test, run), 1);
 	expect_run(test, 2, 2);
@@ -220,7 +220,7 @@ static void a_timer_moved_during_the_copy_fires_at_its_new_time(struct kunit *te
 	struct tw_run *run;
 
 	insert_run(test, 0, 2, 1, TWHEEL_PRIORITY_NORMAL);
-	run = note_at(test, 1, 2);
+	run = collect_at(test, 1, 2);
 	move_silently(test, 0, 10);
 	insert_at(test, 1, 11);
 	KUNIT_EXPECT_EQ(test, commit_all(test, run), 0);
@@ -235,7 +235,7 @@ static void two_readers_get_different_records(struct kunit *test)
 	struct tw_run *slow;
 
 	insert_run(test, 0, 6, 1, TWHEEL_PRIORITY_NORMAL);
-	slow = note_at(test, 1, 2);
+	slow = collect_at(test, 1, 2);
 	expect_run(test, 2, 2);
 	KUNIT_EXPECT_EQ(test, tw_delivery_commit(table_of(test), slow, 1), 1);
 	expect_run(test, 1, 1);
@@ -248,7 +248,7 @@ static void expect_one_winner_after_a_kick(struct kunit *test, u64 period_ns)
 	struct tw_run *slow;
 
 	submit(test, &request);
-	slow = note_at(test, 1, 1);
+	slow = collect_at(test, 1, 1);
 	tw_table_kick(table_of(test), 0, TICK_NS(1));
 	expect_run(test, 0, 1);
 	KUNIT_EXPECT_EQ(test, commit_all(test, slow), 0);
@@ -272,7 +272,7 @@ static void a_record_can_be_claimed_once_and_not_after_a_cancel(struct kunit *te
 	struct tw_run *run;
 
 	insert_run(test, 0, 2, 1, TWHEEL_PRIORITY_NORMAL);
-	run = note_at(test, 1, 2);
+	run = collect_at(test, 1, 2);
 	commit_all(test, run);
 	KUNIT_EXPECT_EQ(test, tw_request_claim(table, &run->records[0]), 0);
 	KUNIT_EXPECT_EQ(test, tw_request_claim(table, &run->records[0]), -ESTALE);

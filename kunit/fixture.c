@@ -105,7 +105,7 @@ static u32 read_run(struct kunit *test, u32 most, struct tw_run *run)
 {
 	struct tw_table *table = table_of(test);
 
-	for (u32 step = 0; tw_delivery_note(table, *clock_of(test), most, run); step++) {
+	for (u32 step = 0; tw_delivery_collect(table, *clock_of(test), most, run); step++) {
 		if (run->count) {
 			KUNIT_ASSERT_EQ(test, tw_delivery_commit(table, run, run->count),
 					run->count);

@@ -184,7 +184,7 @@ static void redelivery_finds_what_the_dead_left(struct kunit *test)
 	insert_run(test, 0, 3, 10, TWHEEL_PRIORITY_NORMAL);
 	pass_at(test, 10);
 	expect_run(test, 0, 2);
-	KUNIT_ASSERT_TRUE(test, tw_delivery_note(table, TICK_NS(10), 1, &stalled));
+	KUNIT_ASSERT_TRUE(test, tw_delivery_collect(table, TICK_NS(10), 1, &stalled));
 	/* 0 is claimed, 1 is not, 2 is being copied, and 3 was never announced. */
 	table->words[0] = 0;
 	table->words[3] = armed_for(10);
@@ -369,7 +369,7 @@ static void growth_keeps_timers_wherever_they_are(struct kunit *test)
 
 	insert_run(test, 0, 3, 10, TWHEEL_PRIORITY_NORMAL);
 	insert_at(test, 3, 5000);
-	KUNIT_ASSERT_TRUE(test, tw_delivery_note(table, TICK_NS(10), 2, &run));
+	KUNIT_ASSERT_TRUE(test, tw_delivery_collect(table, TICK_NS(10), 2, &run));
 	announce_at(test, 4, 5000);
 
 	grow_to(test, LIMIT);

@@ -186,7 +186,7 @@ static void a_record_that_was_not_copied_costs_no_period(struct kunit *test)
 	struct tw_run run;
 
 	start_period(test, TICK_NS(10), TICK_NS(10), 0, TWHEEL_MISSED_COUNT);
-	KUNIT_ASSERT_TRUE(test, tw_delivery_note(table_of(test), TICK_NS(10), 1, &run));
+	KUNIT_ASSERT_TRUE(test, tw_delivery_collect(table_of(test), TICK_NS(10), 1, &run));
 	KUNIT_EXPECT_EQ(test, tw_delivery_commit(table_of(test), &run, 0), 0);
 	expect_record(test, 20, TICK_NS(10), 2);
 }

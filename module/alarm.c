@@ -19,9 +19,9 @@
 #include "instance.h"
 
 /* Long enough that the time set is still ahead when the interrupt returns. */
-#define MIN_REST_NS (5 * NSEC_PER_USEC)
+#define MIN_COOLDOWN_NS (5 * NSEC_PER_USEC)
 /* A pass that seems longer than this was preempted, or its virtual CPU was. */
-#define MAX_REST_NS NSEC_PER_MSEC
+#define MAX_COOLDOWN_NS NSEC_PER_MSEC
 /* Rest that a CPU may be owed before passes are deferred: a few short ones. */
 #define MAX_OWED_NS (10 * NSEC_PER_USEC)
 /* The scheduler would let the work item keep a woken reader waiting for a whole slice. */
@@ -35,7 +35,7 @@ enum pass_cause {
 };
 
 /* On CLOCK_MONOTONIC. Only a guide, so a lost update on PREEMPT_RT is harmless. */
-static DEFINE_PER_CPU(u64, rested_at_ns);
+static DEFINE_PER_CPU(u64, cooled_at_ns);
 
 /* Each holds a reference. A work item for each would cost a wake-up for each. */
 static LLIST_HEAD(deferred_wheels);
@@ -45,19 +45,19 @@ static DECLARE_WORK(deferred_work, run_deferred_passes);
 static struct workqueue_struct *deferred_queue;
 
 /* A step may have come since the pass, so its reading of the clock counts too. */
-static bool is_owed_within(const struct tw_instance *instance, u64 next_ns, u64 rest_ns)
+static bool is_owed_within(const struct tw_instance *instance, u64 next_ns, u64 cooldown_ns)
 {
-	return next_ns < max(instance->table.now_ns, tw_clock_read(instance)) + rest_ns;
+	return next_ns < max(instance->table.now_ns, tw_clock_read(instance)) + cooldown_ns;
 }
 
 /* The only place that starts an hrtimer. It never sets a time in the past. */
-static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
+static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 cooldown_ns)
 {
 	lockdep_assert_held(&instance->lock);
 	if (instance->closed)
 		return;
-	if (tw_table_on_wall(&instance->table) && is_owed_within(instance, next_ns, rest_ns)) {
-		hrtimer_start(&instance->rest, rest_ns, HRTIMER_MODE_REL);
+	if (tw_table_on_wall(&instance->table) && is_owed_within(instance, next_ns, cooldown_ns)) {
+		hrtimer_start(&instance->cooldown, cooldown_ns, HRTIMER_MODE_REL);
 		return;
 	}
 	if (next_ns == instance->alarm_ns)
@@ -68,14 +68,14 @@ static void set_alarm(struct tw_instance *instance, u64 next_ns, u64 rest_ns)
 		instance->alarm_ns = TWHEEL_NEVER;
 		return;
 	}
-	instance->alarm_ns = max(next_ns, tw_instance_now(instance) + rest_ns);
+	instance->alarm_ns = max(next_ns, tw_instance_now(instance) + cooldown_ns);
 	hrtimer_start(&instance->alarm,
 		      min_t(u64, instance->alarm_ns - instance->clock_offset_ns, KTIME_MAX),
 		      HRTIMER_MODE_ABS);
 }
 
 /* If another CPU has just started the hrtimer again, that costs one idle pass. */
-static void note_interrupt(struct tw_instance *instance)
+static void count_interrupt(struct tw_instance *instance)
 {
 	instance->table.counters.interrupts++;
 	instance->alarm_ns = TWHEEL_NEVER;
@@ -95,13 +95,13 @@ static void defer_pass(struct tw_instance *instance)
 }
 
 /* Account for a pass that began at @start_ns. Return: how long to rest now. */
-static u64 earn_rest(u64 start_ns)
+static u64 earn_cooldown(u64 start_ns)
 {
 	u64 end_ns = ktime_get_ns();
-	u64 rest_ns = clamp_t(u64, end_ns - start_ns, MIN_REST_NS, MAX_REST_NS);
+	u64 cooldown_ns = clamp_t(u64, end_ns - start_ns, MIN_COOLDOWN_NS, MAX_COOLDOWN_NS);
 
-	this_cpu_write(rested_at_ns, max(this_cpu_read(rested_at_ns), end_ns) + rest_ns);
-	return rest_ns;
+	this_cpu_write(cooled_at_ns, max(this_cpu_read(cooled_at_ns), end_ns) + cooldown_ns);
+	return cooldown_ns;
 }
 
 /* @start_ns is when an interrupt's pass began. Return: whether a record waits. */
@@ -121,13 +121,13 @@ static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 st
 	next_ns = tw_delivery_pass(table, now_ns);
 
 	if (cause == PASS_INTERRUPT) {
-		note_interrupt(instance);
-		set_alarm(instance, next_ns, earn_rest(start_ns));
+		count_interrupt(instance);
+		set_alarm(instance, next_ns, earn_cooldown(start_ns));
 	} else if (cause == PASS_DEFERRED && next_ns <= now_ns) {
 		set_alarm(instance, TWHEEL_NEVER, 0);
 		defer_pass(instance);
 	} else {
-		set_alarm(instance, next_ns, MIN_REST_NS);
+		set_alarm(instance, next_ns, MIN_COOLDOWN_NS);
 	}
 	ready = tw_table_ready(table);
 	table->counters.wakeups += ready && !signalled;
@@ -150,7 +150,7 @@ void tw_alarm_signal_again(struct tw_instance *instance)
 }
 
 /* Only for the work item, which never runs beside itself. */
-static void rest_after_stint(u64 start_ns)
+static void cool_down_after_stint(u64 start_ns)
 {
 	static u64 worked_ns;
 
@@ -172,7 +172,7 @@ static void run_deferred_passes(struct work_struct *work)
 		run_pass(instance, PASS_DEFERRED, 0);
 		tw_instance_put(instance);
 		cond_resched();
-		rest_after_stint(start_ns);
+		cool_down_after_stint(start_ns);
 	}
 }
 
@@ -183,9 +183,9 @@ static void defer_interrupt(struct tw_instance *instance, u64 now_ns)
 	bool signalled;
 
 	/* Stay over budget for the rest of this interrupt. */
-	this_cpu_write(rested_at_ns, max(this_cpu_read(rested_at_ns), now_ns + 2 * MAX_OWED_NS));
+	this_cpu_write(cooled_at_ns, max(this_cpu_read(cooled_at_ns), now_ns + 2 * MAX_OWED_NS));
 	spin_lock_irqsave(&instance->lock, flags);
-	note_interrupt(instance);
+	count_interrupt(instance);
 	defer_pass(instance);
 	signalled = tw_table_ready(&instance->table);
 	spin_unlock_irqrestore(&instance->lock, flags);
@@ -198,7 +198,7 @@ static __always_inline enum hrtimer_restart interrupt(struct tw_instance *instan
 {
 	u64 now_ns = ktime_get_ns();
 
-	if (this_cpu_read(rested_at_ns) <= now_ns + MAX_OWED_NS)
+	if (this_cpu_read(cooled_at_ns) <= now_ns + MAX_OWED_NS)
 		run_pass(instance, PASS_INTERRUPT, now_ns);
 	else
 		defer_interrupt(instance, now_ns);
@@ -211,9 +211,9 @@ static enum hrtimer_restart alarm_expired(struct hrtimer *alarm)
 	return interrupt(container_of(alarm, struct tw_instance, alarm));
 }
 
-static enum hrtimer_restart rest_expired(struct hrtimer *rest)
+static enum hrtimer_restart cooldown_expired(struct hrtimer *cooldown)
 {
-	return interrupt(container_of(rest, struct tw_instance, rest));
+	return interrupt(container_of(cooldown, struct tw_instance, cooldown));
 }
 
 void tw_alarm_init(struct tw_instance *instance)
@@ -221,7 +221,7 @@ void tw_alarm_init(struct tw_instance *instance)
 	instance->alarm_ns = TWHEEL_NEVER;
 	tw_hrtimer_setup(&instance->alarm, alarm_expired, tw_setup_clock(&instance->table.setup),
 			 HRTIMER_MODE_ABS);
-	tw_hrtimer_setup(&instance->rest, rest_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	tw_hrtimer_setup(&instance->cooldown, cooldown_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 }
 
 /* The flag comes first, or a deferred pass could start the hrtimer again. */
@@ -231,7 +231,7 @@ void tw_alarm_stop(struct tw_instance *instance)
 	instance->closed = true;
 	spin_unlock_irq(&instance->lock);
 	hrtimer_cancel(&instance->alarm);
-	hrtimer_cancel(&instance->rest);
+	hrtimer_cancel(&instance->cooldown);
 }
 
 int __init tw_alarm_module_init(void)

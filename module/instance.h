@@ -45,7 +45,7 @@ struct tw_instance {
 
 	struct hrtimer alarm;
 	/* On a wall clock only: ends a rest between passes, which no step may prolong. */
-	struct hrtimer rest;
+	struct hrtimer cooldown;
 	struct llist_node deferred;
 	wait_queue_head_t readers;
 

@@ -18,7 +18,7 @@ static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 
 	spin_lock_irq(&instance->lock);
 	tw_read_begin(&read, tw_instance_follow_clock(instance), iov_iter_count(to) / RECORD_SIZE);
-	while (tw_read_note(table, &read)) {
+	while (tw_read_collect(table, &read)) {
 		size_t bytes = read.run.count * RECORD_SIZE;
 		size_t copied;
 		u32 whole, fired;

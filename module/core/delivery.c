@@ -3,7 +3,7 @@
  * This is where lazy moves and cancels are found out: a timer's word is checked
  * each time that its slot is lowered, and at the front of the due queue.
  */
-#include "ahead.h"
+#include "precascade.h"
 #include "delivery.h"
 
 /* How long work ahead waits after a read, for the handlers to have their turn. */
@@ -32,8 +32,8 @@ static const u8 by_urgency[TW_LANES] = {
 };
 
 /* For a timer taken from @slot that is periodic, or not where its word says. */
-static noinline void lower_unusual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
-				   u32 index, u64 word)
+static noinline void cascade_unusual(struct tw_table *table, u32 priority,
+				     const struct tw_slot *slot, u32 index, u64 word)
 {
 	u64 time;
 
@@ -41,7 +41,7 @@ static noinline void lower_unusual(struct tw_table *table, u32 priority, const s
 		u64 tick = tw_tick_of_time(&table->scale, time);
 
 		if (tw_slot_spans(slot, tick)) {
-			tw_wheel_lower(table->wheel, slot, index, tick);
+			tw_wheel_cascade(table->wheel, slot, index, tick);
 			tw_wheel_weigh(table->wheel, index, TW_SEARCH_COST);
 			return;
 		}
@@ -50,8 +50,8 @@ static noinline void lower_unusual(struct tw_table *table, u32 priority, const s
 }
 
 /* Return: what is left of @budget. */
-static noinline int lower_slot(struct tw_table *table, u32 priority, const struct tw_slot *from,
-			       int budget)
+static noinline int cascade_slot(struct tw_table *table, u32 priority, const struct tw_slot *from,
+				 int budget)
 {
 	/* Copies, which the compiler need not load again after each store. */
 	const struct tw_scale scale = table->scale;
@@ -75,16 +75,16 @@ static noinline int lower_slot(struct tw_table *table, u32 priority, const struc
 			if (!(word & TW_WORD_WAITING) &&
 			    tw_table_let_go(table, &words[index], word))
 				continue;
-			lower_unusual(table, priority, from, index, word);
+			cascade_unusual(table, priority, from, index, word);
 			left -= TW_SEARCH_COST;
 			budget -= TW_SEARCH_COST;
 		} else if (tick < end_tick) {
-			tw_wheel_lower(wheel, &slot, index, tick);
+			tw_wheel_cascade(wheel, &slot, index, tick);
 		} else {
 			tw_wheel_add(wheel, lane, index, tick);
 		}
 	}
-	tw_wheel_end_lowering(wheel, from, budget - left);
+	tw_wheel_end_cascade(wheel, from, budget - left);
 	table->counters.cascaded += budget - left;
 	trace_twheel_cascade(table->wheel_id, priority, slot.level, budget - left);
 	return left - TW_SEARCH_COST;
@@ -118,8 +118,8 @@ static __always_inline bool look_at_front(const struct tw_table *table, u32 prio
 }
 
 /* Work on a lane until a due timer is at its front, or it has caught up. */
-static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
-			      struct due_timer *found)
+static enum lane_state advance_lane(struct tw_table *table, u32 priority, int *budget,
+				    struct due_timer *found)
 {
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[priority];
@@ -135,7 +135,7 @@ static enum lane_state settle(struct tw_table *table, u32 priority, int *budget,
 	while (left > 0) {
 		if (!look_at_front(table, priority, &timer)) {
 			if (tw_wheel_advance(wheel, lane, table->now_tick, &slot)) {
-				left = lower_slot(table, priority, &slot, left);
+				left = cascade_slot(table, priority, &slot, left);
 			} else if (tw_list_empty(wheel, lane->due)) {
 				state = LANE_QUIET;
 				break;
@@ -171,7 +171,7 @@ static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *cho
 	for (u32 rank = 0; rank < TW_LANES; rank++) {
 		u32 priority = by_urgency[rank];
 		struct due_timer timer;
-		enum lane_state state = settle(table, priority, budget, &timer);
+		enum lane_state state = advance_lane(table, priority, budget, &timer);
 		bool starved = table->passed[priority] >= TWHEEL_FAIR_SHARE;
 
 		if (state == LANE_QUIET) {
@@ -202,9 +202,9 @@ static __always_inline int budget_after_drain(struct tw_table *table, u64 now_ns
 
 static u64 next_work(struct tw_table *table)
 {
-	u64 tick = table->wheel->ahead_tick;
+	u64 tick = table->wheel->precascade_tick;
 
-	if (tw_ahead_begun(table->wheel, table->hurried))
+	if (tw_precascade_begun(table->wheel, table->cascading_slot))
 		tick = min(tick, table->now_tick);
 	for (u32 priority = 0; priority < TW_LANES; priority++) {
 		struct tw_lane *lane = &table->wheel->lanes[priority];
@@ -216,29 +216,29 @@ static u64 next_work(struct tw_table *table)
 }
 
 /* One step. Return: what it cost. */
-static int lower_ahead(struct tw_table *table, size_t head, int budget)
+static int precascade_step(struct tw_table *table, size_t head, int budget)
 {
 	int step = budget < TW_BUDGET ? budget : TW_BUDGET;
 	struct tw_slot slot;
-	u32 priority = tw_ahead_slot(table->wheel, head, &slot);
+	u32 priority = tw_precascade_slot(table->wheel, head, &slot);
 
-	if (table->unpaced)
-		table->hurried = head;
-	return step - lower_slot(table, priority, &slot, step) + PLAN_COST;
+	if (table->caller_driven)
+		table->cascading_slot = head;
+	return step - cascade_slot(table, priority, &slot, step) + PLAN_COST;
 }
 
 /* A pass that a handler waits for leaves this to the next, unless the work is a tick behind. */
-static void work_ahead(struct tw_table *table, int budget, bool awaited)
+static void precascade(struct tw_table *table, int budget, bool awaited)
 {
 	struct tw_wheel *wheel = table->wheel;
 	u64 now = table->now_tick;
 
-	if (budget > 0 && !awaited && tw_ahead_begun(wheel, table->hurried))
-		budget -= lower_ahead(table, table->hurried, budget);
-	if (!TW_IN_KERNEL && table->unpaced)
+	if (budget > 0 && !awaited && tw_precascade_begun(wheel, table->cascading_slot))
+		budget -= precascade_step(table, table->cascading_slot, budget);
+	if (!TW_IN_KERNEL && table->caller_driven)
 		budget += CATCH_UP_BUDGET;
-	while (tw_ahead_owed(wheel, now, awaited) && budget > 0)
-		budget -= lower_ahead(table, tw_ahead_most_urgent(wheel, now), budget);
+	while (tw_precascade_owed(wheel, now, awaited) && budget > 0)
+		budget -= precascade_step(table, tw_precascade_most_urgent(wheel, now), budget);
 }
 
 /* A backlog is watched too, as no work ahead is done on what is already due. */
@@ -254,12 +254,12 @@ static void publish_horizon(struct tw_table *table, bool backlog)
 }
 
 /* When to go on with work ahead that is owed since @owed_ns. */
-static u64 resume_ahead(const struct tw_table *table, u64 owed_ns)
+static u64 resume_precascade(const struct tw_table *table, u64 owed_ns)
 {
 	u64 next_tick_ns = tw_time_to_ns(&table->scale,
 					 (table->now_tick + 1) * table->scale.tick_units);
 
-	if (!table->delivering || table->unpaced)
+	if (!table->delivering || table->caller_driven)
 		return owed_ns;
 	return min_t(u64, table->now_ns + HANDLERS_NS, next_tick_ns);
 }
@@ -316,7 +316,7 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	state = choose_lane(table, &budget, &priority, &passing, &first);
 	if (unlikely(is_mixed(table)))
 		publish_waiting(table);
-	work_ahead(table, budget, state == LANE_READY || table->delivering);
+	precascade(table, budget, state == LANE_READY || table->delivering);
 	publish_horizon(table, state != LANE_QUIET);
 
 	if (state != LANE_READY) {
@@ -326,12 +326,13 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 		if (tick != U64_MAX) {
 			next_ns = tw_time_to_ns(&table->scale, tick * tick_units);
 			if (unlikely(tick <= table->now_tick) && state == LANE_QUIET)
-				next_ns = resume_ahead(table, next_ns);
+				next_ns = resume_precascade(table, next_ns);
 			/* The first time that rounds up to the tick of the next pass. */
 			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_units + 1);
 		}
-	} else if (table->wheel->ahead_tick != U64_MAX) {
-		next_ns = tw_time_to_ns(&table->scale, (table->wheel->ahead_tick + 1) * tick_units);
+	} else if (table->wheel->precascade_tick != U64_MAX) {
+		next_ns = tw_time_to_ns(&table->scale,
+					(table->wheel->precascade_tick + 1) * tick_units);
 	}
 	table->needs_pass = false;
 	table->delivering = false;
@@ -361,8 +362,9 @@ static __always_inline void start_span(struct tw_run *run, const struct twheel_e
 }
 
 /* A burst's next period is queued only when this one fires, and may be long due by then. */
-static noinline void note_burst(const struct tw_table *table, struct tw_run *run,
-				const struct twheel_expiry *record, const struct tw_period *period)
+static noinline void collect_burst(const struct tw_table *table, struct tw_run *run,
+				   const struct twheel_expiry *record,
+				   const struct tw_period *period)
 {
 	u64 tick = tw_tick_of_time(&table->scale, tw_period_time(period, &table->scale));
 
@@ -393,7 +395,7 @@ static __always_inline void write_record(const struct tw_table *table, struct tw
 		record->count = tw_period_count(period, table->now_ns);
 		record->token = word;
 		if (period->missed == TWHEEL_MISSED_BURST)
-			note_burst(table, run, record, period);
+			collect_burst(table, run, record, period);
 	}
 }
 
@@ -411,7 +413,7 @@ static u32 fair_length(const struct tw_table *table, const struct tw_run *run)
 }
 
 /**
- * tw_delivery_note() - take the next due timers out of the wheel
+ * tw_delivery_collect() - take the next due timers out of the wheel
  * @table: the table
  * @now_ns: the clock
  * @most: how many records the reader has room for, at least 1
@@ -420,7 +422,7 @@ static u32 fair_length(const struct tw_table *table, const struct tw_run *run)
  *
  * Return: false if nothing is due. If true with no records, the budget ran out.
  */
-bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run)
+bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run)
 {
 	struct twheel_expiry *record = run->records;
 	struct due_timer timer, found;
@@ -450,7 +452,7 @@ bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_ru
 		if (likely(look_at_front(table, priority, &timer) &&
 			   is_due(table, priority, &timer)))
 			continue;
-		state = settle(table, priority, &budget, &found);
+		state = advance_lane(table, priority, &budget, &found);
 		if (state != LANE_READY)
 			break;
 		timer = found;
@@ -507,7 +509,7 @@ static __always_inline void count_lateness(struct tw_table *table, const struct 
 
 /* Return: how many of the first @copied records of @run stand. */
 static __always_inline u32 fire_records(struct tw_table *table, const struct tw_run *run,
-					u32 copied, bool alone)
+					u32 copied, bool one_thread)
 {
 	const struct twheel_expiry *record = run->records;
 	const struct twheel_expiry *end = record + copied;
@@ -516,7 +518,7 @@ static __always_inline u32 fire_records(struct tw_table *table, const struct tw_
 	for (; record < end; record++) {
 		if (likely(tw_word_state(record->token) == TWHEEL_FIRED)) {
 			if (!tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token,
-					  alone))
+					  one_thread))
 				break;
 		} else if (!rearm_period(table, record, run->now_ns)) {
 			break;
@@ -537,8 +539,8 @@ static __always_inline u32 fire_records(struct tw_table *table, const struct tw_
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied)
 {
 	struct tw_wheel *wheel = table->wheel;
-	u32 fired = tw_table_alone(table) ? fire_records(table, run, copied, true) :
-					    fire_records(table, run, copied, false);
+	u32 fired = tw_table_one_thread(table) ? fire_records(table, run, copied, true) :
+						 fire_records(table, run, copied, false);
 
 	for (u32 i = run->count; i > fired; i--) {
 		u32 index = TWHEEL_ID_INDEX(run->records[i - 1].id);

@@ -27,7 +27,7 @@ struct tw_run {
 };
 
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns);
-bool tw_delivery_note(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run);
+bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run);
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied);
 
 /*
@@ -41,7 +41,7 @@ static inline u32 tw_delivery_patience(const struct tw_table *table, bool has_re
 }
 
 /*
- * A whole read is a loop of tw_read_note(), a copy of the run to the reader, and
+ * A whole read is a loop of tw_read_collect(), a copy of the run to the reader, and
  * tw_read_commit(). No word changes before the commit, so the lock may be dropped
  * for the copy, and one that faults loses nothing. A pass must follow the loop.
  */
@@ -63,12 +63,13 @@ static inline void tw_read_begin(struct tw_read *read, u64 now_ns, size_t room)
 }
 
 /* Return: whether there is a run to copy, which may be empty. */
-static inline bool tw_read_note(struct tw_table *table, struct tw_read *read)
+static inline bool tw_read_collect(struct tw_table *table, struct tw_read *read)
 {
 	return read->done < read->room &&
 	       read->fruitless <= tw_delivery_patience(table, read->done) &&
-	       tw_delivery_note(table, read->now_ns,
-				min_t(size_t, read->room - read->done, TW_RUN_RECORDS), &read->run);
+	       tw_delivery_collect(table, read->now_ns,
+				   min_t(size_t, read->room - read->done, TW_RUN_RECORDS),
+				   &read->run);
 }
 
 /* Return: how many of the @copied records stand. The next run overwrites the rest. */

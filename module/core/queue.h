@@ -174,7 +174,7 @@ static inline void tw_map_set_horizon(struct twheel_map *map, u64 time)
 }
 
 /* Whether a silent move or a cancel of the word @old is to be followed by a hint. */
-static __always_inline bool tw_map_watches(const struct twheel_map *map, u64 old)
+static __always_inline bool tw_map_needs_hint(const struct twheel_map *map, u64 old)
 {
 	/* A stale horizon is safe, as a hint only spares the wheel work later. */
 	return unlikely(old < data_race(map->horizon));

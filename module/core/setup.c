@@ -9,7 +9,7 @@
  * Time allowed for each timer of a crowded slot. It is many times what lowering
  * one takes, which leaves room for cache misses and for rests between steps.
  */
-#define AHEAD_US_PER_TIMER 2
+#define PRECASCADE_US_PER_TIMER 2
 
 #define LEAST_TICK_UNITS (TWHEEL_TICK_MIN_NS / NSEC_PER_USEC)
 
@@ -109,7 +109,8 @@ void tw_table_init_wheel(const struct tw_table *table, struct tw_wheel *wheel, u
 	/* A step back from this reading would go unnoticed. */
 	u64 tick = tw_table_on_wall(table) ? 0 : tw_tick_of_clock(&table->scale, now_ns);
 
-	tw_wheel_init(wheel, tick, (u32)table->setup.tick_ns / NSEC_PER_USEC / AHEAD_US_PER_TIMER);
+	tw_wheel_init(wheel, tick,
+		      (u32)table->setup.tick_ns / NSEC_PER_USEC / PRECASCADE_US_PER_TIMER);
 }
 
 /* Switch to memory that holds what the old did, and zeroes up to @capacity. */

@@ -19,7 +19,7 @@
 #include "queue.h"
 #include "wheel.h"
 
-/* The most timers that one pass, or one tw_delivery_note(), looks at. */
+/* The most timers that one pass, or one tw_delivery_collect(), looks at. */
 #define TW_BUDGET 512
 
 /* Finding a slot, or a periodic timer's tick, costs about this many plain timers. */
@@ -49,11 +49,11 @@ struct tw_table {
 	struct tw_scale scale;
 	u32 wheel_id;
 	/* Passes come only with the owner's calls. */
-	bool unpaced;
+	bool caller_driven;
 	/* Then each pass asks for the next, until this slot is empty. */
-	u32 hurried;
+	u32 cascading_slot;
 	/* No word changes during a read or a pass, but by it. Never so in the kernel. */
-	bool alone;
+	bool one_thread;
 
 	/* The latest clock reading at which the queue was drained. */
 	u64 now_ns;
@@ -87,9 +87,9 @@ void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
 int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns);
 
-static __always_inline bool tw_table_alone(const struct tw_table *table)
+static __always_inline bool tw_table_one_thread(const struct tw_table *table)
 {
-	return !TW_IN_KERNEL && table->alone;
+	return !TW_IN_KERNEL && table->one_thread;
 }
 
 static inline bool tw_table_on_wall(const struct tw_table *table)
@@ -100,7 +100,7 @@ static inline bool tw_table_on_wall(const struct tw_table *table)
 /* For a @word that is not waiting. Return: whether the wheel may forget the timer. */
 static __always_inline bool tw_table_let_go(const struct tw_table *table, u64 *shared, u64 word)
 {
-	return !tw_word_stopped(word) || tw_word_let_go(shared, word, tw_table_alone(table));
+	return !tw_word_stopped(word) || tw_word_let_go(shared, word, tw_table_one_thread(table));
 }
 
 /* Whether the last pass left a record waiting. */

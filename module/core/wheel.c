@@ -16,7 +16,7 @@ void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace)
 	u32 bank = 1;
 
 	wheel->pace = pace;
-	wheel->ahead_tick = U64_MAX;
+	wheel->precascade_tick = U64_MAX;
 	for (u32 head = 1; head < TW_HEADS; head++) {
 		wheel->links[head].next = head;
 		wheel->links[head].prev = head;
@@ -94,7 +94,7 @@ void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer)
  * Give @slot a child, unless it has one. If the cursor stands just before it, no
  * tick is left on the level below, and that bank will do. So a due slot always gets one.
  */
-void tw_wheel_begin_lowering(struct tw_wheel *wheel, struct tw_slot *slot)
+void tw_wheel_begin_cascade(struct tw_wheel *wheel, struct tw_slot *slot)
 {
 	struct tw_bank *bank = &wheel->banks[slot->head / TW_BANK_SLOTS];
 	struct tw_lane *lane = &wheel->lanes[bank->lane];
@@ -119,7 +119,7 @@ void tw_wheel_begin_lowering(struct tw_wheel *wheel, struct tw_slot *slot)
 }
 
 /* Account for the timers that were @taken from @slot. */
-void tw_wheel_end_lowering(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken)
+void tw_wheel_end_cascade(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken)
 {
 	wheel->unplanned |= wheel->crowded & BIT_ULL(slot->head / TW_BANK_SLOTS);
 	if (!tw_list_empty(wheel, slot->head))
@@ -241,7 +241,7 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 	if (slot->level) {
 		/* Stopping short sends new timers to the back of this slot. */
 		tw_lane_move(wheel, lane, slot->first_tick - 1);
-		tw_wheel_begin_lowering(wheel, slot);
+		tw_wheel_begin_cascade(wheel, slot);
 		return true;
 	}
 	tw_lane_move(wheel, lane, slot->first_tick);

@@ -27,7 +27,7 @@
  * A level's 64 slots are a bank. A slot is lowered into a bank of its own, its
  * child, which becomes the level below when the cursor enters the slot. So a
  * crowded slot can be lowered, and its children too, however far off it is.
- * ahead.c says when.
+ * precascade.c says when.
  */
 #ifndef TW_WHEEL_H
 #define TW_WHEEL_H
@@ -95,7 +95,7 @@ struct tw_wheel {
 	u64 crowded;
 	u64 unplanned;
 	/* The plan: the earliest start, and the last tick whose timers are to be watched. */
-	u64 ahead_tick;
+	u64 precascade_tick;
 	u64 horizon;
 	/* Timers to lower in each tick, when working ahead. */
 	u32 pace;
@@ -130,8 +130,8 @@ bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 time
 void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer);
 void tw_wheel_enter(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick);
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot);
-void tw_wheel_begin_lowering(struct tw_wheel *wheel, struct tw_slot *slot);
-void tw_wheel_end_lowering(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken);
+void tw_wheel_begin_cascade(struct tw_wheel *wheel, struct tw_slot *slot);
+void tw_wheel_end_cascade(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken);
 u32 tw_wheel_rewind(struct tw_wheel *wheel, u64 now);
 u64 tw_wheel_next_work(struct tw_wheel *wheel, struct tw_lane *lane);
 void tw_wheel_count_slots(const struct tw_wheel *wheel, __u64 counts[TWHEEL_LEVELS + 1]);
@@ -278,8 +278,8 @@ static inline bool tw_slot_spans(const struct tw_slot *slot, u64 tick)
 }
 
 /* Put a timer just taken from @slot one level down. @slot spans @tick. */
-static inline void tw_wheel_lower(struct tw_wheel *wheel, const struct tw_slot *slot, size_t timer,
-				  u64 tick)
+static inline void tw_wheel_cascade(struct tw_wheel *wheel, const struct tw_slot *slot,
+				    size_t timer, u64 tick)
 {
 	size_t place = (tick - slot->first_tick) >> ((slot->level - 1) * TW_LEVEL_BITS);
 

@@ -156,8 +156,8 @@ static inline u64 tw_distant_time(const struct tw_scale *scale, u64 before_ns)
 	return min_t(u64, tw_whole_units(scale, before_ns) + 1, TWHEEL_WORD_TIME_NEVER);
 }
 
-/* The word for a deadline of @ns, with @rest in its other fields. */
-static __always_inline u64 tw_word_at(const struct tw_scale *scale, u64 ns, u64 rest)
+/* The word for a deadline of @ns, with @low_bits in its other fields. */
+static __always_inline u64 tw_word_at(const struct tw_scale *scale, u64 ns, u64 low_bits)
 {
 	const s64 unit = BIT_ULL(TWHEEL_WORD_TIME_SHIFT);
 	/* A nanosecond less and a unit more round the deadline up. */
@@ -166,8 +166,8 @@ static __always_inline u64 tw_word_at(const struct tw_scale *scale, u64 ns, u64 
 
 	/* One overflow sets both ends of time aside: to the epoch, and the later half. */
 	if (unlikely(check_mul_overflow((s64)tw_whole_units(scale, before_ns), unit, &shifted)))
-		return tw_distant_time(scale, before_ns) * unit + rest;
-	return (u64)shifted + unit + rest;
+		return tw_distant_time(scale, before_ns) * unit + low_bits;
+	return (u64)shifted + unit + low_bits;
 }
 
 static inline u64 tw_time_from_ns(const struct tw_scale *scale, u64 ns)
@@ -215,13 +215,13 @@ static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_
  * caller has loaded. A successful exchange is fully ordered, so a handler, whose
  * claim follows on the same word, sees what came before the insert.
  *
- * A caller is @alone if nothing that can happen to the word meanwhile matters.
+ * A caller is @one_thread if nothing that can happen to the word meanwhile matters.
  * A store then does, and cache misses on successive words overlap.
  */
 
-static __always_inline bool tw_word_change(u64 *shared, u64 old, u64 word, bool alone)
+static __always_inline bool tw_word_change(u64 *shared, u64 old, u64 word, bool one_thread)
 {
-	if (!alone)
+	if (!one_thread)
 		return tw_exchange(shared, old, word);
 	WRITE_ONCE(*shared, word);
 	return true;
@@ -267,9 +267,9 @@ static __always_inline bool tw_word_move_alone(u64 *shared, u64 old, u64 word, u
 }
 
 /* Anything to the filed @word, less that bit. The caller then announces it. */
-static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool alone)
+static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool one_thread)
 {
-	return tw_word_change(shared, old, word - TWHEEL_WORD_FILED, alone);
+	return tw_word_change(shared, old, word - TWHEEL_WORD_FILED, one_thread);
 }
 
 /* Anything to @word, for the lock's holder, who then files it. */
@@ -303,32 +303,34 @@ static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
 }
 
 /*
- * Anything to idle. Of a filed word, the bits in @kept stay. With none, the index's
+ * Anything to idle. Of a filed word, the bits in @cancel_mask stay. With none, the index's
  * next insert is a new one, with its own place in the order.
  */
 #define TW_KEEP_PLACE (~TWHEEL_WORD_STATE_MASK)
 
-static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 kept, bool alone)
+static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 cancel_mask, bool one_thread)
 {
-	return tw_word_change(shared, old, old & TWHEEL_WORD_FILED ? old & kept : 0, alone);
+	return tw_word_change(shared, old, old & TWHEEL_WORD_FILED ? old & cancel_mask : 0,
+			      one_thread);
 }
 
 /* The same, if @old is filed and armed under the tag of @id: one comparison finds that. */
-static __always_inline bool tw_word_cancel_filed_alone(u64 *shared, u64 old, u64 id, u64 kept)
+static __always_inline bool tw_word_cancel_filed_alone(u64 *shared, u64 old, u64 id,
+						       u64 cancel_mask)
 {
 	const u32 judged_by = TWHEEL_WORD_TAG_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_STATE_MASK;
 
 	return likely((old & judged_by) == tw_word_filed(0, id, 0)) &&
-	       tw_word_change(shared, old, old & kept, true);
+	       tw_word_change(shared, old, old & cancel_mask, true);
 }
 
 /*
  * Stopped to plain idle, before the wheel gives up the place. If this fails the
  * timer may have been started in silence, for no sooner than the time in @old.
  */
-static __always_inline bool tw_word_let_go(u64 *shared, u64 old, bool alone)
+static __always_inline bool tw_word_let_go(u64 *shared, u64 old, bool one_thread)
 {
-	return tw_word_change(shared, old, 0, alone);
+	return tw_word_change(shared, old, 0, one_thread);
 }
 
 /* What the armed @word becomes when it is read. */
@@ -346,11 +348,11 @@ static inline u64 tw_word_of_token(u64 token)
  * Armed to fired. The word may have been armed anew with the same contents. The
  * record is then as true of the new arming, and whoever ended the old one was told.
  */
-static __always_inline bool tw_word_fire(u64 *shared, u64 token, bool alone)
+static __always_inline bool tw_word_fire(u64 *shared, u64 token, bool one_thread)
 {
 	u64 armed = tw_word_of_token(token) | (READ_ONCE(*shared) & TWHEEL_WORD_FILED);
 
-	return tw_word_change(shared, armed, token, alone);
+	return tw_word_change(shared, armed, token, one_thread);
 }
 
 /* Fired back to armed. The caller then has it filed. */
@@ -360,11 +362,12 @@ static inline bool tw_word_unfire(u64 *shared, u64 token)
 }
 
 /* Fired to idle. A periodic timer stays as it is. */
-static __always_inline bool tw_word_claim(u64 *shared, u64 token, bool alone)
+static __always_inline bool tw_word_claim(u64 *shared, u64 token, bool one_thread)
 {
 	if (unlikely(tw_word_state(token) != TWHEEL_FIRED))
 		return tw_word_observe(shared) == token;
-	return (!alone || READ_ONCE(*shared) == token) && tw_word_change(shared, token, 0, alone);
+	return (!one_thread || READ_ONCE(*shared) == token) &&
+	       tw_word_change(shared, token, 0, one_thread);
 }
 
 #endif /* TW_WORD_H */

@@ -17,7 +17,7 @@ int tw_mapped_clear_watched(struct twheel *wheel, u64 *shared, u64 id);
 /* By way of the words, whose address the caller has at hand. */
 static __always_inline bool tw_mapped_watched(const u64 *words, u64 old)
 {
-	return tw_map_watches((const struct twheel_map *)words - 1, old);
+	return tw_map_needs_hint((const struct twheel_map *)words - 1, old);
 }
 
 /* What servers do most is move a timer later. */

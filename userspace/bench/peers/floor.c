@@ -56,7 +56,7 @@ static void cascade(const struct tw_slot slot)
 			continue;
 		tick = divide_up(times[index], MSEC);
 		if (tw_slot_spans(&slot, tick))
-			tw_wheel_lower(bare, &slot, index, tick);
+			tw_wheel_cascade(bare, &slot, index, tick);
 		else
 			tw_wheel_add(bare, bare->lanes, index, tick);
 	}

@@ -52,7 +52,7 @@ void tw_process_pass(struct tw_engine *engine, bool after_read)
 
 void tw_process_lock(struct tw_engine *engine)
 {
-	if (!engine->process->table.alone)
+	if (!engine->process->table.one_thread)
 		pthread_mutex_lock(&engine->process->lock);
 }
 
@@ -61,7 +61,7 @@ void tw_process_unlock(struct tw_engine *engine)
 {
 	if (engine->process->table.needs_pass)
 		tw_process_pass(engine, false);
-	if (!engine->process->table.alone)
+	if (!engine->process->table.one_thread)
 		pthread_mutex_unlock(&engine->process->lock);
 }
 
@@ -98,7 +98,7 @@ static int process_read(struct tw_engine *engine, struct twheel_expiry *records,
 
 	tw_process_lock(engine);
 	tw_read_begin(&read, tw_process_follow_clock(engine), count);
-	while (tw_read_note(table, &read)) {
+	while (tw_read_collect(table, &read)) {
 		u32 copied = read.run.count;
 
 		memcpy(records + read.done, read.run.records, copied * sizeof(*records));
@@ -147,8 +147,8 @@ int tw_process_open(struct tw_engine *engine, const struct tw_alarm *alarm,
 	process->alarm_ns = TWHEEL_NEVER;
 	tw_table_configure(&process->table, setup, 0);
 	/* A sleep between passes would cost a wake-up, and leave the caches cold. */
-	process->table.unpaced = true;
-	process->table.alone = setup->flags & TWHEEL_SETUP_ONE_THREAD;
+	process->table.caller_driven = true;
+	process->table.one_thread = setup->flags & TWHEEL_SETUP_ONE_THREAD;
 
 	ret = tw_process_map(process);
 	if (!ret) {

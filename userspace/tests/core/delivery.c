@@ -33,7 +33,7 @@ static int close_wheel(void **state)
 	return 0;
 }
 
-static struct tw_run note_due_timers(uint64_t period_ns)
+static struct tw_run collect_due_timers(uint64_t period_ns)
 {
 	struct twheel_request request = { .time_ns = TICK, .period_ns = period_ns };
 	struct tw_run run;
@@ -41,7 +41,7 @@ static struct tw_run note_due_timers(uint64_t period_ns)
 	for (request.id = 0; request.id < TIMERS; request.id++)
 		twheel_arm(wheel, &request, NULL);
 	twheel_advance(wheel, TICK);
-	assert_true(tw_delivery_note(table, TICK, TW_RUN_RECORDS, &run));
+	assert_true(tw_delivery_collect(table, TICK, TW_RUN_RECORDS, &run));
 	assert_int_equal(run.count, TIMERS);
 	return run;
 }
@@ -57,7 +57,7 @@ static void expect_only(uint64_t first, uint64_t count)
 
 static void records_that_were_not_copied_go_back_in_order(void **state)
 {
-	struct tw_run run = note_due_timers(0);
+	struct tw_run run = collect_due_timers(0);
 
 	assert_int_equal(tw_delivery_commit(table, &run, 3), 3);
 	expect_only(3, TIMERS - 3);
@@ -65,7 +65,7 @@ static void records_that_were_not_copied_go_back_in_order(void **state)
 
 static void records_that_go_back_wake_a_lane_that_a_pass_found_empty(void **state)
 {
-	struct tw_run run = note_due_timers(0);
+	struct tw_run run = collect_due_timers(0);
 
 	assert_int_equal(tw_delivery_pass(table, TICK), TWHEEL_NEVER);
 	assert_int_equal(tw_delivery_commit(table, &run, 0), 0);
@@ -74,7 +74,7 @@ static void records_that_go_back_wake_a_lane_that_a_pass_found_empty(void **stat
 
 static void a_cancel_during_the_copy_wins(void **state)
 {
-	struct tw_run run = note_due_timers(0);
+	struct tw_run run = collect_due_timers(0);
 
 	assert_int_equal(twheel_cancel(wheel, 4), 1);
 	assert_int_equal(tw_delivery_commit(table, &run, TIMERS), 4);
@@ -83,7 +83,7 @@ static void a_cancel_during_the_copy_wins(void **state)
 
 static void moves_during_the_copy_win_through_both_doors(void **state)
 {
-	struct tw_run run = note_due_timers(0);
+	struct tw_run run = collect_due_timers(0);
 
 	assert_int_equal(twheel_insert(wheel, 0, 5 * TICK), 1);
 	twheel_ioctl_insert(wheel, &(struct twheel_request){ .id = 1, .time_ns = 6 * TICK }, NULL);
@@ -96,7 +96,7 @@ static void moves_during_the_copy_win_through_both_doors(void **state)
 static void a_new_period_during_the_copy_wins(void **state)
 {
 	const struct twheel_request later = { .id = 2, .time_ns = SEC, .period_ns = SEC };
-	struct tw_run run = note_due_timers(SEC);
+	struct tw_run run = collect_due_timers(SEC);
 
 	assert_int_equal(twheel_arm(wheel, &later, NULL), 1);
 	assert_int_equal(tw_delivery_commit(table, &run, TIMERS), 2);
@@ -105,7 +105,7 @@ static void a_new_period_during_the_copy_wins(void **state)
 
 static void take_over_from_a_stalled_reader(uint64_t period_ns)
 {
-	struct tw_run run = note_due_timers(period_ns);
+	struct tw_run run = collect_due_timers(period_ns);
 
 	expect_only(0, 0);
 	assert_int_equal(twheel_redeliver(wheel), 0);
@@ -137,7 +137,7 @@ static void a_pass_finds_a_lone_timer_on_its_tick(void **state)
 
 static void a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once(void **state)
 {
-	table->unpaced = false;
+	table->caller_driven = false;
 	for (uint64_t id = 0; id < 10 * TW_BUDGET; id++)
 		twheel_insert(wheel, id, 5000 * TICK);
 	expect_only(0, 0);

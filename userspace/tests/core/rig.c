@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
-#include "core/ahead.h"
+#include "core/precascade.h"
 #include "rig.h"
 
 /* A list's front only moves on, so this bounds the timers that one rig fires. */
@@ -104,10 +104,10 @@ static u32 lower(struct rig *rig, const struct tw_slot *slot, u32 budget)
 
 	for (done = 0; done < budget && tw_wheel_take(rig->wheel, slot, &timer); done++) {
 		assert_true(tw_slot_spans(slot, rig->ticks[timer]));
-		tw_wheel_lower(rig->wheel, slot, timer, rig->ticks[timer]);
+		tw_wheel_cascade(rig->wheel, slot, timer, rig->ticks[timer]);
 	}
 	assert_int_not_equal(done, 0);
-	tw_wheel_end_lowering(rig->wheel, slot, done);
+	tw_wheel_end_cascade(rig->wheel, slot, done);
 	return done;
 }
 
@@ -127,7 +127,7 @@ void rig_expire(struct rig *rig, u32 budget)
 		if (tw_wheel_advance(rig->wheel, rig->lane, rig->now, &slot)) {
 			u32 done = lower(rig, &slot, budget);
 
-			rig->lowered_when_due += done;
+			rig->cascaded_when_due += done;
 			budget -= done;
 		} else if (!tw_wheel_first_due(rig->wheel, rig->lane, &timer)) {
 			assert_int_equal(rig->lane->cursor, rig->now);
@@ -138,16 +138,17 @@ void rig_expire(struct rig *rig, u32 budget)
 	}
 }
 
-void rig_work_ahead(struct rig *rig, u32 budget)
+void rig_precascade(struct rig *rig, u32 budget)
 {
 	struct tw_slot slot;
 
-	while (budget && tw_ahead_owed(rig->wheel, rig->now, 0)) {
+	while (budget && tw_precascade_owed(rig->wheel, rig->now, 0)) {
 		u32 done;
 
-		tw_ahead_slot(rig->wheel, tw_ahead_most_urgent(rig->wheel, rig->now), &slot);
+		tw_precascade_slot(rig->wheel, tw_precascade_most_urgent(rig->wheel, rig->now),
+				   &slot);
 		done = lower(rig, &slot, budget);
-		rig->lowered_ahead += done;
+		rig->precascaded += done;
 		budget -= done;
 	}
 }
@@ -190,8 +191,8 @@ u64 rig_next_work(const struct rig *rig)
 	u64 next = tw_wheel_next_work(rig->wheel, rig->lane);
 	u64 first = min(list_front(&rig->waiting).tick, list_front(&rig->overdue).tick);
 
-	tw_ahead_owed(rig->wheel, rig->now, 0);
-	next = min(next, rig->wheel->ahead_tick);
+	tw_precascade_owed(rig->wheel, rig->now, 0);
+	next = min(next, rig->wheel->precascade_tick);
 	assert_int_equal(hweight64(rig->wheel->spare) + rig->lane->children,
 			 TW_SPARE_BANKS + banks_lent(rig->lane));
 	if (first == U64_MAX) {
@@ -208,7 +209,7 @@ void rig_run_until(struct rig *rig, u64 tick)
 	for (u64 next; (next = rig_next_work(rig)) <= tick; rig->passes++) {
 		rig->now = max(next, rig->now);
 		rig_expire(rig, UNLIMITED);
-		rig_work_ahead(rig, UNLIMITED);
+		rig_precascade(rig, UNLIMITED);
 	}
 	rig->now = tick;
 }

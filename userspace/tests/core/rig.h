@@ -28,7 +28,7 @@ struct rig {
 	/* Fail on a timer that fires after its tick. */
 	bool punctual;
 
-	u64 fired, passes, searches, lowered_when_due, lowered_ahead, banks_recalled;
+	u64 fired, passes, searches, cascaded_when_due, precascaded, banks_recalled;
 };
 
 static inline u64 slot_ticks(u32 level)
@@ -42,7 +42,7 @@ void rig_add(struct rig *rig, u32 timer, u64 tick);
 void rig_remove(struct rig *rig, u32 timer);
 void rig_step_back(struct rig *rig, u64 ticks);
 void rig_expire(struct rig *rig, u32 budget);
-void rig_work_ahead(struct rig *rig, u32 budget);
+void rig_precascade(struct rig *rig, u32 budget);
 void rig_take_and_put_back(struct rig *rig, u32 count);
 u64 rig_next_work(const struct rig *rig);
 void rig_run_until(struct rig *rig, u64 tick);

@@ -64,7 +64,7 @@ static u64 run_random_operations(uint64_t seed, u32 level)
 			rig->now = max(rig->now, min(next, busy_tick));
 			break;
 		case 7 ... 8:
-			rig_work_ahead(rig, budget);
+			rig_precascade(rig, budget);
 			break;
 		default:
 			rig_take_and_put_back(rig, budget % 8);
@@ -73,7 +73,7 @@ static u64 run_random_operations(uint64_t seed, u32 level)
 	}
 	rig_run_until(rig, TW_TICK_MAX);
 	assert_int_equal(rig->waiting.first, rig->waiting.end);
-	ahead = rig->lowered_ahead;
+	ahead = rig->precascaded;
 	rig_free(rig);
 	return ahead;
 }
@@ -81,17 +81,17 @@ static u64 run_random_operations(uint64_t seed, u32 level)
 static void random_operations_across_each_boundary_match_a_sorted_list(void **state)
 {
 	for (u32 level = 0; level < TW_RINGS; level++) {
-		u64 lowered_ahead = 0;
+		u64 precascaded = 0;
 
 		for (uint64_t seed = 0; seed < 16; seed++)
-			lowered_ahead += run_random_operations(seed * TW_RINGS + level, level);
-		assert_true(lowered_ahead > 0 || !level);
+			precascaded += run_random_operations(seed * TW_RINGS + level, level);
+		assert_true(precascaded > 0 || !level);
 	}
 }
 
 static void steps_back_in_the_middle_of_any_work_keep_the_order(void **state)
 {
-	u64 banks_recalled = 0, lowered_ahead = 0;
+	u64 banks_recalled = 0, precascaded = 0;
 
 	for (uint64_t run = 0; run < 60; run++) {
 		const u64 boundary = slot_ticks(1 + run % (TW_RINGS - 1)) * 3;
@@ -106,7 +106,7 @@ static void steps_back_in_the_middle_of_any_work_keep_the_order(void **state)
 				 max(boundary, rig->now + 1) + random_distance(&seed, 2));
 			rig->now = max(rig->now, min(next, boundary + random_distance(&seed, 2)));
 			if (random_below(&seed, 2))
-				rig_work_ahead(rig, 1 + random_distance(&seed, 2));
+				rig_precascade(rig, 1 + random_distance(&seed, 2));
 			rig_expire(rig, 1 + random_distance(&seed, 2));
 			if (!random_below(&seed, 4))
 				rig_step_back(rig,
@@ -117,10 +117,10 @@ static void steps_back_in_the_middle_of_any_work_keep_the_order(void **state)
 		rig_run_until(rig, TW_TICK_MAX);
 		assert_int_equal(rig->waiting.first, rig->waiting.end);
 		banks_recalled += rig->banks_recalled;
-		lowered_ahead += rig->lowered_ahead;
+		precascaded += rig->precascaded;
 		rig_free(rig);
 	}
-	assert_true(banks_recalled && lowered_ahead);
+	assert_true(banks_recalled && precascaded);
 }
 
 static void a_far_timer_never_hides_a_near_one(void **state)
@@ -182,7 +182,7 @@ static u64 work_of_a_jump(u32 count, u64 ticks)
 	rig->now = ticks;
 	rig_expire(rig, UNLIMITED);
 	assert_int_equal(rig->fired, count);
-	work = rig->searches + rig->lowered_when_due;
+	work = rig->searches + rig->cascaded_when_due;
 	rig_free(rig);
 	return work;
 }
@@ -224,7 +224,7 @@ static void a_sparse_wheel_asks_for_no_more_passes_than_plain_cascading(void **s
 	rig_run_until(rig, TW_TICK_MAX);
 	assert_int_equal(rig->fired, 200);
 	assert_in_range(rig->passes, 1, distinct);
-	assert_int_equal(rig->lowered_ahead, 0);
+	assert_int_equal(rig->precascaded, 0);
 	rig_free(rig);
 }
 
@@ -241,10 +241,10 @@ static void a_crowded_slot_is_empty_by_the_time_that_it_is_due(void **state)
 		/* One pass a tick, with no more than the pace for each. */
 		while ((rig->now = max(rig->now + 1, rig_next_work(rig))) <= due) {
 			rig_expire(rig, UNLIMITED);
-			rig_work_ahead(rig, PACE);
+			rig_precascade(rig, PACE);
 		}
-		assert_in_range(rig->lowered_when_due, 0, level * TW_CROWDED);
-		assert_true(rig->lowered_ahead >= count - TW_CROWDED);
+		assert_in_range(rig->cascaded_when_due, 0, level * TW_CROWDED);
+		assert_true(rig->precascaded >= count - TW_CROWDED);
 		rig_free(rig);
 	}
 }
@@ -259,9 +259,9 @@ static void a_crowd_too_large_for_its_slots_span_is_sorted_in_time(void **state)
 		rig_add(rig, timer, due + 60);
 	while ((rig->now = max(rig->now + 1, rig_next_work(rig))) <= due) {
 		rig_expire(rig, UNLIMITED);
-		rig_work_ahead(rig, 16 * pace);
+		rig_precascade(rig, 16 * pace);
 	}
-	assert_in_range(rig->lowered_when_due, 0, 6 * TW_CROWDED);
+	assert_in_range(rig->cascaded_when_due, 0, 6 * TW_CROWDED);
 	assert_int_equal(rig->wheel->horizon, due + 63);
 	rig_free(rig);
 }
@@ -281,7 +281,7 @@ static void more_crowds_than_spare_banks_fire_in_order_and_on_time(void **state)
 	}
 	assert_int_equal(rig->fired, crowds * each);
 	assert_int_equal(most_children, TW_LANE_SPARE_BANKS);
-	assert_in_range(rig->lowered_when_due, 0, (crowds + 1) * TW_CROWDED);
+	assert_in_range(rig->cascaded_when_due, 0, (crowds + 1) * TW_CROWDED);
 	rig_free(rig);
 }
 

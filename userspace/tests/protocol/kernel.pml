@@ -212,7 +212,7 @@ inline drain()
 	past = 0
 }
 
-/* lower_slot() and lower_unusual(), for one timer. */
+/* cascade_slot() and cascade_unusual(), for one timer. */
 inline lower(index)
 {
 	load_word(index, word);
@@ -255,8 +255,8 @@ inline lower(index)
 	(STATE(word) == ARMED && PRIORITY(word) == class && TIME(word) <= cursor[class])
 #endif
 
-/* settle() and tw_wheel_advance(). If ready, "front" and "word" are the timer. */
-inline settle(class)
+/* advance_lane() and tw_wheel_advance(). If ready, "front" and "word" are the timer. */
+inline advance_lane(class)
 {
 	do
 #ifdef BUDGET
@@ -300,7 +300,7 @@ inline settle(class)
 inline choose_lane()
 {
 	for (lane : 0 .. LANES - 1) {
-		settle(lane);
+		advance_lane(lane);
 		if
 		:: outcome == QUIET && state == READY ->
 			outcome = READY;
@@ -318,8 +318,8 @@ inline choose_lane()
 	word = 0
 }
 
-/* work_ahead(): any slot may be crowded, and any pass may leave it to the next. */
-inline work_ahead()
+/* precascade(): any slot may be crowded, and any pass may leave it to the next. */
+inline precascade()
 {
 	for (front : 0 .. TIMERS - 1) {
 		if
@@ -348,7 +348,7 @@ inline pass(after_read)
 	first = 0;
 	first_word = 0;
 #ifdef CASCADES
-	work_ahead();
+	precascade();
 #endif
 	if
 	:: outcome == READY ->
@@ -454,7 +454,7 @@ inline cancel(index)
 	fi
 }
 
-/* tw_delivery_note() */
+/* tw_delivery_collect() */
 inline note(records)
 {
 	drain();
@@ -470,7 +470,7 @@ inline note(records)
 		:: records.noted == ROOM -> break
 		:: else
 		fi;
-		settle(lane);
+		advance_lane(lane);
 		outcome = state;
 		first = front;
 		first_word = word

@@ -296,7 +296,7 @@ end:	do
 
 bool faulted, died;
 
-/* read_due(): a loop of tw_read_note() and tw_read_commit(). */
+/* read_due(): a loop of tw_read_collect() and tw_read_commit(). */
 inline read()
 {
 	do

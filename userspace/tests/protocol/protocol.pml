@@ -36,7 +36,7 @@
  *   - Blocking reads. A dispatcher waits for an edge, which wakes only one.
  *   - The signal that closing a descriptor sends.
  *   - Held records, and a record that the objects put off: tw_word_unfire(), then a kick.
- *   - The hrtimer's rests, resume_ahead() among them, and its races with its own callback.
+ *   - The hrtimer's rests, resume_precascade() among them, and its races with its own callback.
  *   - Loads that pass loads. WEAK_MEMORY delays and reorders stores to the queue,
  *     head, tail and wake; "ready" and the words are always sequentially consistent.
  *     NEXT_TIME is not checked with it.

@@ -8,7 +8,7 @@
  * time than finding out. So the horizon is raised over it, and inside that the
  * callers hint at each change, and pay for it as they go.
  */
-#include "ahead.h"
+#include "precascade.h"
 
 /*
  * How many times the pace a slot gets if its own span is too short for the pace. It
@@ -43,7 +43,7 @@ static u64 first_tick_of(const struct tw_wheel *wheel, size_t head)
  * Whether a slot could not be seen to in time if all its timers changed. Higher up,
  * that takes many dense neighbours, which only a parent can fill fast enough.
  */
-static bool needs_watching(const struct tw_wheel *wheel, const struct tw_bank *bank, u32 cost)
+static bool needs_hints(const struct tw_wheel *wheel, const struct tw_bank *bank, u32 cost)
 {
 	if (!bank->level)
 		return cost > wheel->pace;
@@ -51,12 +51,12 @@ static bool needs_watching(const struct tw_wheel *wheel, const struct tw_bank *b
 	       is_child(wheel, bank);
 }
 
-static void watch(struct tw_wheel *wheel, u64 last_tick)
+static void raise_horizon(struct tw_wheel *wheel, u64 last_tick)
 {
 	wheel->horizon = max(wheel->horizon, last_tick);
 }
 
-static bool can_lower(const struct tw_wheel *wheel, size_t head)
+static bool can_cascade(const struct tw_wheel *wheel, size_t head)
 {
 	return wheel->child[head] ||
 	       tw_wheel_can_spare(wheel, &wheel->lanes[wheel->banks[head / TW_BANK_SLOTS].lane]);
@@ -81,14 +81,14 @@ static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 
 		if (cost <= TW_CROWDED)
 			continue;
-		if (cost > wheel->pace && needs_watching(wheel, bank, cost))
-			watch(wheel, first_tick + span - 1);
+		if (cost > wheel->pace && needs_hints(wheel, bank, cost))
+			raise_horizon(wheel, first_tick + span - 1);
 		if (!bank->level || cost <= largest)
 			continue;
 		wheel->crowded |= BIT_ULL(number);
 		start = start_tick(wheel, bank->level, first_tick, cost);
-		if (start <= now && !can_lower(wheel, head)) {
-			watch(wheel, first_tick + span - 1);
+		if (start <= now && !can_cascade(wheel, head)) {
+			raise_horizon(wheel, first_tick + span - 1);
 			continue;
 		}
 		largest = cost;
@@ -100,25 +100,26 @@ static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 }
 
 /* Plan for the banks that have changed, and for those whose time has come. */
-void tw_ahead_replan(struct tw_wheel *wheel, u64 now)
+void tw_precascade_replan(struct tw_wheel *wheel, u64 now)
 {
 	for (u64 banks = wheel->crowded; banks; banks &= banks - 1) {
 		const struct tw_bank *bank = &wheel->banks[__ffs64(banks)];
 
-		if (bank->start <= now && !can_lower(wheel, bank->wanted))
+		if (bank->start <= now && !can_cascade(wheel, bank->wanted))
 			wheel->unplanned |= BIT_ULL(__ffs64(banks));
 	}
 	/* Bank 0 has no slots. */
 	for (u64 banks = wheel->unplanned & ~1ULL; banks; banks &= banks - 1)
 		plan_bank(wheel, __ffs64(banks), now);
 	wheel->unplanned = 0;
-	wheel->ahead_tick = U64_MAX;
+	wheel->precascade_tick = U64_MAX;
 	for (u64 banks = wheel->crowded; banks; banks &= banks - 1)
-		wheel->ahead_tick = min(wheel->ahead_tick, wheel->banks[__ffs64(banks)].start);
+		wheel->precascade_tick = min(wheel->precascade_tick,
+					     wheel->banks[__ffs64(banks)].start);
 }
 
-/* The head of the earliest slot that it is time for. tw_ahead_owed() has said that one is. */
-size_t tw_ahead_most_urgent(const struct tw_wheel *wheel, u64 now)
+/* The head of the earliest slot that it is time for. tw_precascade_owed() has said that one is. */
+size_t tw_precascade_most_urgent(const struct tw_wheel *wheel, u64 now)
 {
 	u64 earliest = U64_MAX;
 	size_t head = 0;
@@ -135,13 +136,13 @@ size_t tw_ahead_most_urgent(const struct tw_wheel *wheel, u64 now)
 }
 
 /* Make ready to lower the most urgent slot, or one that has been begun. Return: its lane. */
-u32 tw_ahead_slot(struct tw_wheel *wheel, size_t head, struct tw_slot *slot)
+u32 tw_precascade_slot(struct tw_wheel *wheel, size_t head, struct tw_slot *slot)
 {
 	const struct tw_bank *bank = &wheel->banks[head / TW_BANK_SLOTS];
 
 	slot->first_tick = first_tick_of(wheel, head);
 	slot->head = head;
 	slot->level = bank->level;
-	tw_wheel_begin_lowering(wheel, slot);
+	tw_wheel_begin_cascade(wheel, slot);
 	return bank->lane;
 }
