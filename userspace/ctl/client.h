@@ -20,7 +20,7 @@ struct wheel {
 	uint32_t id;
 	char name[TWHEEL_NAME_SIZE];
 	char process[TWHEEL_NAME_SIZE];
-	/* 0 if the process has gone, or is out of sight. */
+	/* 0 if the process has gone, or is in another pid namespace. */
 	uint32_t pid;
 	uint32_t uid;
 	uint32_t clock;

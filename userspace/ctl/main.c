@@ -11,8 +11,8 @@
 
 #include "cli.h"
 #include "commands.h"
-#include "sight.h"
 #include "text.h"
+#include "visibility.h"
 
 #define EXIT_USAGE 2
 
@@ -162,19 +162,19 @@ static const struct command *parse_arguments(int argc, char **argv, struct optio
 void note_hidden_wheels(void)
 {
 	cli_flush();
-	if (sight() == SIGHT_USER)
+	if (visibility() == VISIBILITY_USER)
 		warnx("only your own wheels are shown; run as root to see all");
-	if (sight() == SIGHT_CONFINED_ROOT)
+	if (visibility() == VISIBILITY_CONFINED_ROOT)
 		warnx(CONFINED_ADVICE);
 }
 
 static _Noreturn void fail(int error, uint32_t wheel_id)
 {
-	if (error == ENOENT && wheel_id && sight() == SIGHT_USER)
+	if (error == ENOENT && wheel_id && visibility() == VISIBILITY_USER)
 		errx(EXIT_FAILURE, "you have no wheel %u; run as root to see other users' wheels",
 		     wheel_id);
-	if (error == ENOENT && wheel_id && sight() == SIGHT_CONFINED_ROOT)
-		errx(EXIT_FAILURE, "no wheel %u is in sight: " CONFINED_ADVICE, wheel_id);
+	if (error == ENOENT && wheel_id && visibility() == VISIBILITY_CONFINED_ROOT)
+		errx(EXIT_FAILURE, "no wheel %u is visible: " CONFINED_ADVICE, wheel_id);
 	if (error == ENOENT && wheel_id)
 		errx(EXIT_FAILURE, "there is no wheel %u; see twheelctl list", wheel_id);
 	if (error == ESTALE)

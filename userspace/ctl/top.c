@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "sight.h"
 #include "text.h"
+#include "visibility.h"
 
 #define HEADING_LINE 2
 #define KEYS	     "sort: armed growth due unclaimed fired late memory id (first letter); q quits"
@@ -25,9 +25,9 @@ struct top {
 static struct text summary(const struct top *top)
 {
 	static const char *const whose[] = {
-		[SIGHT_ALL] = "wheels",
-		[SIGHT_USER] = "your wheels",
-		[SIGHT_CONFINED_ROOT] = "wheels in sight",
+		[VISIBILITY_ALL] = "wheels",
+		[VISIBILITY_USER] = "your wheels",
+		[VISIBILITY_CONFINED_ROOT] = "visible wheels",
 	};
 	double armed = 0, due = 0;
 	uint64_t bytes = 0;
@@ -39,7 +39,7 @@ static struct text summary(const struct top *top)
 		due += (double)stats->due;
 		bytes += stats->memory_bytes;
 	}
-	return text_printf("%s: %zu, armed %s, due %s, memory %s; by %s", whose[sight()],
+	return text_printf("%s: %zu, armed %s, due %s, memory %s; by %s", whose[visibility()],
 			   top->table.wheels.count, text_count(armed).s, text_count(due).s,
 			   text_bytes(bytes).s, column_name(top->sort));
 }

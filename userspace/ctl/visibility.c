@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "sight.h"
+#include "visibility.h"
 
 /* The same on every kernel since 3.8. */
 #define INITIAL_USER_NAMESPACE_INODE 0xEFFFFFFDU
@@ -29,9 +29,9 @@ static bool in_initial_user_namespace(void)
 	return namespace.st_ino == INITIAL_USER_NAMESPACE_INODE;
 }
 
-enum sight sight(void)
+enum visibility visibility(void)
 {
 	if (may_trace() && in_initial_user_namespace())
-		return SIGHT_ALL;
-	return geteuid() ? SIGHT_USER : SIGHT_CONFINED_ROOT;
+		return VISIBILITY_ALL;
+	return geteuid() ? VISIBILITY_USER : VISIBILITY_CONFINED_ROOT;
 }
