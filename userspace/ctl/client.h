@@ -28,7 +28,7 @@ struct wheel {
 	uint32_t capacity;
 	uint64_t tick_ns;
 	struct twheel_stats stats;
-	/* Of all its user's wheels; 0 from a module that has no cap. */
+	/* Of all its user's wheels. */
 	uint64_t user_bytes;
 	uint64_t user_max_bytes;
 };

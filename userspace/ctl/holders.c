@@ -145,7 +145,7 @@ static int do_without(const struct survey *survey)
 	ret = tally_take(survey->best, survey->client, id, NULL, options->by == BY_LABEL);
 	if (!ret && survey->best->objects)
 		errx(EXIT_FAILURE,
-		     "process %d holds wheel %u but does not show its objects: it has libtwheel 1.0.0, and needs a later one; or they are another process's",
+		     "process %d holds wheel %u but does not show its objects, which may be another process's",
 		     survey->holder, id);
 	return ret;
 }

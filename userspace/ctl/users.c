@@ -19,7 +19,7 @@ int users_collect(struct users *users, const struct wheels *wheels)
 	struct user *items;
 
 	*users = (struct users){};
-	if (!wheels->count || !wheels->items[0].user_bytes)
+	if (!wheels->count)
 		return 0;
 	items = calloc(wheels->count, sizeof(*items));
 	if (!items)

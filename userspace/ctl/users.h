@@ -17,7 +17,7 @@ struct users {
 	uint64_t max_bytes;
 };
 
-/* Those who opened @wheels; nobody if the module has no cap, or on failure. */
+/* Those who opened @wheels; nobody on failure. */
 int users_collect(struct users *users, const struct wheels *wheels);
 struct text text_quota(uint64_t bytes, uint64_t max_bytes);
 

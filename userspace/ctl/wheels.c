@@ -24,11 +24,6 @@ static json_t *json_figures(const __u64 *figures, size_t count)
 	return array;
 }
 
-static json_t *json_quota(const struct wheel *wheel, uint64_t bytes)
-{
-	return wheel->user_bytes ? json_integer((json_int_t)bytes) : json_null();
-}
-
 static json_t *json_wheel(const struct wheel *wheel)
 {
 	const struct twheel_stats *stats = &wheel->stats;
@@ -58,8 +53,8 @@ static json_t *json_wheel(const struct wheel *wheel)
 		{ "wakeups", json_integer(counters->wakeups) },
 		{ "lateness_sum_us", json_integer(counters->lateness_sum_us) },
 		{ "lateness", json_figures(counters->lateness, TWHEEL_LATENESS_BUCKETS) },
-		{ "user_bytes", json_quota(wheel, wheel->user_bytes) },
-		{ "user_max_bytes", json_quota(wheel, wheel->user_max_bytes) },
+		{ "user_bytes", json_integer(wheel->user_bytes) },
+		{ "user_max_bytes", json_integer(wheel->user_max_bytes) },
 	};
 	json_t *object = json_object();
 	int failed = 0;
@@ -168,8 +163,7 @@ static void print_wheel(const struct wheel *wheel)
 	printf("tick        %s\n", text_duration(wheel->tick_ns).s);
 	printf("memory      %s, for %u indexes of at most %u\n", text_bytes(stats->memory_bytes).s,
 	       wheel->capacity, wheel->limit);
-	if (wheel->user_bytes)
-		printf("user total  %s\n", text_quota(wheel->user_bytes, wheel->user_max_bytes).s);
+	printf("user total  %s\n", text_quota(wheel->user_bytes, wheel->user_max_bytes).s);
 	printf("armed       %llu\n", stats->armed);
 	printf("due         %llu\n", stats->due);
 	printf("unclaimed   %llu\n", stats->unclaimed);

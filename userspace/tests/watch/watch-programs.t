@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # twheelctl timers --by, on programs that are built and run in each of the usual ways.
-# packages: ctl cross history
+# packages: ctl cross
 # needs: bin/twheelctl tests/leaker tests/leaker-static i386/tests/leaker-static module-6.12
 # shellcheck disable=SC2317
 
@@ -9,11 +9,7 @@ if [[ ${1:-} != guest ]]; then
 	set -e -o pipefail
 	work=$(mktemp -d)
 	trap 'rm -rf "$work"' EXIT
-	mkdir "$work/programs" "$work/release"
-	git archive 9c92ec4 | tar -C "$work/release" -x
-	MAKEFLAGS='' make -s -C "$work/release" BUILD=build build/lib/libtwheel.a >&2
-	cc -DRELEASED -I"$work/release/"{uapi,userspace/include} -o "$work/programs/released" \
-		userspace/tests/watch/leaker.c "$work/release/build/lib/libtwheel.a" -pthread
+	mkdir "$work/programs"
 	cp "$BUILD/bin/twheelctl" "$BUILD"/lib/libtwheel.so.1 "$work/programs"
 	cp "$BUILD/tests/leaker" "$work/programs/shared"
 	cp "$BUILD/tests/leaker-static" "$work/programs/static"
@@ -86,10 +82,6 @@ has_separate_symbols() {
 		launch ./shared-stripped && names "$here/shared-stripped"
 }
 
-released_is_explained() {
-	launch ./released && ! by callback && [[ $output == *'it has libtwheel 1.0.0'* ]]
-}
-
 # Through the loader, the program is a mapped file like any library, and not /proc/PID/exe.
 loader=/lib64/ld-linux-x86-64.so.2
 
@@ -136,7 +128,6 @@ check 'so has a static one' is_named static
 check 'so has a 32-bit one' is_named i386
 check 'addr2line takes the offset of a stripped program' addr2line_names shared
 check 'and of a stripped static one, which is at a fixed address' addr2line_names static
-check 'a program on libtwheel 1.0.0 is explained' released_is_explained
 check 'a deleted program has its names' deleted_program_is_named
 check 'a deleted library has them for root, and an address for others' \
 	deleted_library_is_named_for_root
