@@ -5,9 +5,13 @@
 
 #include <stdint.h>
 
-/* Such as 1500, 1_500, 1.5k or 15e2. Return: 0 unless it is whole, and from 1 to @most. */
+/* For messages: what the two functions below take. */
+#define CLI_COUNT_FORMS "such as 1500 or 1.5k"
+#define CLI_TIME_FORMS	"such as 0.5, 100ms, 2 seconds or 1m30s"
+
+/* Also 1,500, 1_500 or 15e2. Return: 0 unless it is whole, and from 1 to @most. */
 uint32_t cli_count(const char *text, uint32_t most);
-/* Such as 0.5, 500ms or 2min. Return: NAN if it is no time. */
+/* Return: NAN if it is no time. */
 double cli_seconds(const char *text);
 
 /* Ends the program if anything written to stdout has been lost, or stdout is closed. */

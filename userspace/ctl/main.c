@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +26,7 @@ static const char help[] =
 	"  timers ID   a line for each of its timers\n"
 	"  top         a live table, with growth and recent lateness\n"
 	"  metrics     every wheel in the text format of Prometheus\n"
+	"  help        this text\n"
 	"\n"
 	"  -j, --json              list, show, timers: print JSON\n"
 	"  -b, --by WHAT           timers: count the armed ones by callback or by label\n"
@@ -37,6 +39,8 @@ static const char help[] =
 	"\n"
 	"A leak shows as ARMED that keeps growing; a late reader as DUE or LATE99.\n"
 	"The exit status is 0 for success, 1 for failure and 2 for wrong usage.\n";
+
+static const char version[] = "twheelctl " TWHEEL_VERSION "\n";
 
 static const struct option long_options[] = {
 	{ "json", no_argument, NULL, 'j' },
@@ -76,6 +80,28 @@ static uint32_t parse_positive(const char *problem, const char *word)
 	return number;
 }
 
+static _Noreturn void refuse_sort_key(const char *word)
+{
+	char keys[128];
+	int length = 0;
+
+	for (enum column column = 0; column < COLUMNS; column++)
+		length += snprintf(keys + length, sizeof(keys) - length, "%s%s", column ? ", " : "",
+				   column_name(column));
+	errx(EXIT_USAGE, "cannot sort by '%s'; use one of %s", escape(word).s, keys);
+}
+
+static double parse_interval(const char *word)
+{
+	double seconds = cli_seconds(word);
+
+	if (isnan(seconds))
+		usage_error("--interval is a time, " CLI_TIME_FORMS ", not", word);
+	if (seconds < 0.01 || seconds > 86400)
+		usage_error("--interval is from 10ms to 24h, not", word);
+	return seconds;
+}
+
 static void parse_option(int letter, struct options *options)
 {
 	switch (letter) {
@@ -98,20 +124,21 @@ static void parse_option(int letter, struct options *options)
 	case 's':
 		options->sort = column_by_name(optarg);
 		if (options->sort == COLUMNS)
-			usage_error("cannot sort by", optarg);
+			refuse_sort_key(optarg);
 		break;
 	case 'i':
-		options->interval_seconds = cli_seconds(optarg);
-		if (!(options->interval_seconds >= 0.01 && options->interval_seconds <= 86400))
-			usage_error("--interval is from 0.01 to 86400 seconds, not", optarg);
+		options->interval_seconds = parse_interval(optarg);
 		break;
 	case 'n':
-		options->count = parse_positive("--count is a positive number, not", optarg);
+		options->count =
+			parse_positive("--count is a positive whole number, " CLI_COUNT_FORMS
+				       ", not",
+				       optarg);
 		break;
 	case 'h':
 		cli_print_and_exit(help);
 	case 'V':
-		cli_print_and_exit("twheelctl " TWHEEL_VERSION "\n");
+		cli_print_and_exit(version);
 	default:
 		errx(EXIT_USAGE, "see twheelctl --help");
 	}
@@ -121,6 +148,10 @@ static const struct command *find_command(const char *name)
 {
 	if (!name)
 		errx(EXIT_USAGE, "give a command, such as list; see twheelctl --help");
+	if (!strcasecmp(name, "help"))
+		cli_print_and_exit(help);
+	if (!strcasecmp(name, "version"))
+		cli_print_and_exit(version);
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		if (!strcasecmp(commands[i].name, name))
 			return &commands[i];
@@ -129,21 +160,25 @@ static const struct command *find_command(const char *name)
 
 static const struct command *parse_arguments(int argc, char **argv, struct options *options)
 {
-	bool given['z' + 1] = {};
+	/* How often each option is. */
+	unsigned int given['z' + 1] = {};
 	const struct command *command;
 	int letter;
 
 	while ((letter = getopt_long(argc, argv, "jb:p:s:i:n:hV", long_options, NULL)) != -1) {
 		parse_option(letter, options);
-		given[letter] = true;
+		given[letter]++;
 	}
 	argv += optind;
 	command = find_command(*argv++);
 
-	for (const struct option *option = long_options; option->name; option++)
+	for (const struct option *option = long_options; option->name; option++) {
+		if (given[option->val] > 1 && option->has_arg)
+			errx(EXIT_USAGE, "--%s takes one value, and is given twice", option->name);
 		if (given[option->val] && !strchr(command->options, option->val))
 			usage_error(text_printf("--%s is no option of", option->name).s,
 				    command->name);
+	}
 	if (command->run == command_list && options->sort == COLUMN_GROWTH)
 		usage_error("only top can sort by", "growth");
 	if (options->pid && !options->by)
@@ -154,6 +189,8 @@ static const struct command *parse_arguments(int argc, char **argv, struct optio
 		usage_error("a wheel's ID, from twheelctl list, must follow", command->name);
 	if (command->takes_id)
 		options->wheel_id = parse_positive("an ID is a positive number, not", *argv++);
+	if (*argv && given['i'] && !isnan(cli_seconds(text_printf("1%s", *argv).s)))
+		usage_error("write the interval as one word, such as 2s: unexpected", *argv);
 	if (*argv)
 		usage_error("unexpected argument", *argv);
 	return command;

@@ -35,12 +35,24 @@ static const struct {
 
 enum column column_by_name(const char *name)
 {
+	enum column found = COLUMNS;
+	unsigned int matches = 0;
+	size_t length;
+
+	name += strspn(name, " ");
+	for (length = strlen(name); length && name[length - 1] == ' ';)
+		length--;
 	/* A heading of list is either that of top or the name. */
-	for (enum column column = 0; column < COLUMNS; column++)
-		if (!strcasecmp(name, columns[column].name) ||
-		    !strcasecmp(name, columns[column].live_heading ?: columns[column].heading))
-			return column;
-	return COLUMNS;
+	for (enum column column = 0; column < COLUMNS; column++) {
+		const char *heading = columns[column].live_heading ?: columns[column].heading;
+
+		if (!strncasecmp(name, columns[column].name, length) ||
+		    !strncasecmp(name, heading, length)) {
+			found = column;
+			matches++;
+		}
+	}
+	return matches == 1 ? found : COLUMNS;
 }
 
 enum column column_by_key(int key)

@@ -43,7 +43,10 @@ struct table {
 	size_t widths[COLUMNS];
 };
 
-/* The column for a heading or name, or for a key in top, in any case; COLUMNS if there is none. */
+/*
+ * The column for the start of a heading or name, or for a key in top, in any case;
+ * COLUMNS unless there is exactly one.
+ */
 enum column column_by_name(const char *name);
 enum column column_by_key(int key);
 const char *column_name(enum column column);

@@ -20,6 +20,9 @@ static void expect_failure(void (*prepare)(void), const char *words, int status,
 static void help_and_version_go_to_stdout(void **state)
 {
 	assert_contains(twheelctl("--help"), "Usage: twheelctl COMMAND");
+	assert_string_equal(twheelctl("help"), twheelctl("--help"));
+	assert_string_equal(twheelctl("help top"), twheelctl("--help"));
+	assert_string_equal(twheelctl("version"), twheelctl("--version"));
 	assert_string_equal(twheelctl("--version"), "twheelctl " TWHEEL_VERSION "\n");
 }
 
@@ -30,18 +33,22 @@ static void wrong_usage_is_named(void **state)
 		{ "\033lost", "no command '\\x1blost'" },
 		{ "list --colour", "'--colour'" },
 		{ "list 1", "unexpected argument '1'" },
-		{ "list --sort size", "cannot sort by 'size'" },
+		{ "list --sort size", "cannot sort by 'size'; use one of id, pid, user, armed" },
+		{ "list --sort p", "cannot sort by 'p'" },
+		{ "list --sort due -s id", "--sort takes one value" },
 		{ "list --sort growth", "only top" },
 		{ "show", "must follow 'show'" },
 		{ "show 0", "not '0'" },
 		{ "timers 4294967297", "not '4294967297'" },
 		{ "timers 1x", "not '1x'" },
 		{ "metrics --json", "--json is no option of 'metrics'" },
-		{ "top --interval nan", "not 'nan'" },
-		{ "top --interval 5ms", "not '5ms'" },
+		{ "top --interval nan", "is a time, such as 0.5, 100ms, 2 seconds or 1m30s, not" },
+		{ "top --interval 5ms", "from 10ms to 24h, not '5ms'" },
+		{ "top --interval 23h61m", "from 10ms to 24h" },
+		{ "top --interval 2 seconds", "as one word, such as 2s" },
 		{ "top --interval 25h", "not '25h'" },
 		{ "top --interval 1k", "not '1k'" },
-		{ "top --count 1.5", "not '1.5'" },
+		{ "top --count 1.5", "whole number, such as 1500 or 1.5k, not '1.5'" },
 		{ "top --count -1", "not '-1'" },
 	};
 

@@ -15,6 +15,10 @@ $(WATCH_PROGRAMS): $(call objects,userspace/tests/watch/rig.c userspace/ctl/clie
 # It damages the library's own structures.
 $(call objects,userspace/tests/watch/groups.c): LOCAL_CFLAGS += -Iuserspace/lib
 
+$(BUILD)/tests/watch-numbers: LOCAL_LIBS += -lcmocka
+$(BUILD)/tests/watch-numbers: $(call objects,userspace/tests/watch/numbers.c userspace/cli/cli.c)
+	$(link)
+
 $(BUILD)/tests/leaker: private LOCAL_LIBS += -L$(BUILD)/lib -ltwheel
 $(BUILD)/tests/leaker: $(call objects,userspace/tests/watch/leaker.c) $(LIB_SHARED)
 	$(link)

@@ -164,6 +164,8 @@ static void top_prints_plain_tables_anywhere_else(void **state)
 		       "^(wheels: 1, armed 6, .*by due\n.* GROWTH .*\n.* busy\n\n){2}$");
 	assert_matches(twheelctl("top --count 0.003k --interval 10ms"),
 		       "^(wheels: .*\n.*\n.* busy\n\n){3}$");
+	assert_matches(twheelctl("top -n 2 -i 10msec --sort mem"),
+		       "^(wheels: .*by memory\n.*\n.* busy\n\n){2}$");
 }
 
 static int mount_ptys(void **state)
