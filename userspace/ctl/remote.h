@@ -3,7 +3,7 @@
 #ifndef CTL_REMOTE_H
 #define CTL_REMOTE_H
 
-#include "objects/sign-format.h"
+#include "debug-format.h"
 #include "process.h"
 
 #define WINDOW_ITEMS 256

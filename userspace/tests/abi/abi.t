@@ -51,7 +51,7 @@ exports_what_is_listed() {
 for compiler in gcc i686-linux-gnu-gcc aarch64-linux-gnu-gcc; do
 	check "the kernel's interface is unchanged for $compiler" holds "$compiler" kernel.c
 	check "the library's interface is unchanged for $compiler" holds "$compiler" library.c
-	check "what twheelctl reads is unchanged for $compiler" holds "$compiler" sign.c
+	check "what twheelctl reads is unchanged for $compiler" holds "$compiler" debug-format.c
 done
 check "all of the kernel's interface is pinned" is_all_pinned uapi/linux/twheel.h kernel.c
 check "all of the library's interface is pinned" is_all_pinned userspace/include/twheel.h library.c

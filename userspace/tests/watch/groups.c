@@ -7,8 +7,8 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "objects/ids.h"
-#include "objects/sign-format.h"
+#include "ids.h"
+#include "debug-format.h"
 #include "rig.h"
 
 #define PAGE 4096

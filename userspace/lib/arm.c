@@ -3,7 +3,7 @@
 #include "core/queue.h"
 #include "core/request.h"
 #include "engine/process.h"
-#include "mapped.h"
+#include "arm.h"
 
 static noinline int kick(struct twheel *wheel, u32 index, int replaced)
 {

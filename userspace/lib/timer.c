@@ -3,9 +3,9 @@
  * Timer objects. One keeps its id from init to destroy, so starting and stopping
  * it are the plain operations on a word, and take no lock.
  */
-#include "callback.h"
+#include "call.h"
 #include "guard.h"
-#include "mapped.h"
+#include "arm.h"
 #include "registry.h"
 
 #define ANY_INDEX U64_MAX

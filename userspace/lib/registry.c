@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "callback.h"
+#include "call.h"
 #include "guard.h"
 #include "registry.h"
-#include "sign.h"
+#include "debug-page.h"
 
 static int claim_tagged(struct twheel *wheel, const struct twheel_expiry *record)
 {

@@ -3,7 +3,7 @@
 #include "array.h"
 #include "object.h"
 #include "registry.h"
-#include "sign-format.h"
+#include "debug-format.h"
 
 #define FIRST_COUNT 64
 

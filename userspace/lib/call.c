@@ -10,7 +10,7 @@
  */
 #include <stdlib.h>
 
-#include "callback.h"
+#include "call.h"
 
 /* More, and other dispatchers could keep one thread here for ever. */
 #define CALLS_IN_A_ROW 2

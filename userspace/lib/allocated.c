@@ -2,7 +2,7 @@
 /* Raw ids from the allocator. */
 #include "guard.h"
 #include "registry.h"
-#include "sign-format.h"
+#include "debug-format.h"
 
 int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
 {

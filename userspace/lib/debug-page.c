@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 
 #include "object.h"
-#include "sign-format.h"
-#include "sign.h"
+#include "debug-format.h"
+#include "debug-page.h"
 
 void tw_sign_post(const struct twheel *wheel, struct tw_ids *ids)
 {

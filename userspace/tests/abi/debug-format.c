@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What twheelctl reads in a program, whose library may be of another release. */
-#include "../../lib/objects/sign-format.h"
+#include "../../lib/debug-format.h"
 #include "pin.h"
 
 VALUE(TW_SIGN_VERSION, 1);
