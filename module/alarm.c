@@ -11,7 +11,6 @@
  */
 #include <linux/delay.h>
 #include <linux/percpu.h>
-#include <linux/poll.h>
 #include <linux/workqueue.h>
 
 #include "compat.h"
@@ -134,7 +133,7 @@ static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 st
 	spin_unlock_irqrestore(&instance->lock, flags);
 
 	if (ready && !signalled)
-		wake_up_interruptible_poll(&instance->readers, EPOLLIN | EPOLLRDNORM);
+		tw_instance_wake(instance);
 	return ready;
 }
 

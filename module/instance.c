@@ -2,6 +2,7 @@
 /* A wheel's life, its settings, and the list by which observers find it. */
 #include <linux/cred.h>
 #include <linux/sched/signal.h>
+#include <linux/smp.h>
 #include <linux/time_namespace.h>
 #include <linux/xarray.h>
 
@@ -94,6 +95,25 @@ struct tw_instance *tw_instance_get_next(unsigned long *wheel_id)
 		kref_get(&instance->ref);
 	xa_unlock(&open_wheels);
 	return instance;
+}
+
+/*
+ * End the opener's blind stores, which would overwrite a change by anyone else. After
+ * the barrier on every CPU, each such store is either visible, or is followed by a load
+ * that sees the new floor.
+ */
+void tw_instance_share(struct tw_instance *instance)
+{
+	/* Pairs with the barrier below. */
+	if (test_bit_acquire(TW_SHARED, &instance->sharing))
+		return;
+	spin_lock_irq(&instance->lock);
+	tw_table_raise_floor(&instance->table, U64_MAX);
+	spin_unlock_irq(&instance->lock);
+	kick_all_cpus_sync();
+	/* Pairs with the test above. */
+	smp_mb__before_atomic();
+	set_bit(TW_SHARED, &instance->sharing);
 }
 
 int tw_instance_setup(struct tw_instance *instance, struct twheel_setup *setup)

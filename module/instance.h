@@ -13,6 +13,7 @@
 #include <linux/kref.h>
 #include <linux/llist.h>
 #include <linux/mutex.h>
+#include <linux/poll.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
 #include <linux/timekeeping.h>
@@ -30,6 +31,13 @@ struct tw_owner {
 	struct pid *pid;
 	kuid_t uid;
 	char comm[TASK_COMM_LEN];
+};
+
+enum tw_sharing {
+	/* The start of the table has been mapped. */
+	TW_MAPPED,
+	/* tw_instance_share() has finished. */
+	TW_SHARED,
 };
 
 struct tw_instance {
@@ -60,6 +68,9 @@ struct tw_instance {
 	struct tw_area period_area;
 	u32 period_groups_used;
 
+	/* Bits of enum tw_sharing. */
+	unsigned long sharing;
+
 	/* The file's, the work item's, and one for each observer. */
 	struct kref ref;
 	struct tw_owner owner;
@@ -72,10 +83,33 @@ struct tw_instance *tw_instance_open(void);
 void tw_instance_close(struct tw_instance *instance);
 struct tw_instance *tw_instance_get_next(unsigned long *wheel_id);
 void tw_instance_put(struct tw_instance *instance);
+void tw_instance_share(struct tw_instance *instance);
 int tw_instance_setup(struct tw_instance *instance, struct twheel_setup *setup);
 void tw_instance_info(struct tw_instance *instance, struct twheel_info *info);
 int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep);
 int tw_instance_stats(struct tw_instance *instance, struct twheel_stats *stats);
+
+/* Before a call that may change any timer's word. */
+static inline void tw_instance_admit(struct tw_instance *instance)
+{
+	if (unlikely(task_tgid(current) != instance->owner.pid))
+		tw_instance_share(instance);
+}
+
+/* Whether the caller has said that it holds records which it has not delivered. */
+static inline bool tw_instance_caller_has_pending(struct tw_instance *instance)
+{
+	struct twheel_map *map = instance->table.map;
+	u32 pid = task_tgid_vnr(current);
+
+	lockdep_assert_held(&instance->lock);
+	return map && READ_ONCE(*tw_map_pending(map, pid)) == pid;
+}
+
+static inline void tw_instance_wake(struct tw_instance *instance)
+{
+	wake_up_interruptible_poll(&instance->readers, EPOLLIN | EPOLLRDNORM);
+}
 
 /* memory.c: these may sleep, but for the footprint, which needs either lock. */
 struct tw_instance *tw_memory_alloc(void);

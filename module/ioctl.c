@@ -39,6 +39,7 @@ static int reserve_for(struct tw_instance *instance, const struct twheel_request
 static void apply(struct tw_instance *instance, const struct twheel_request *requests,
 		  struct twheel_result *results, u32 count)
 {
+	tw_instance_admit(instance);
 	for (u32 done = 0; done < count;) {
 		int ret;
 
@@ -144,6 +145,7 @@ static int ioctl_reserve(struct tw_instance *instance, const u64 __user *user)
 
 static int ioctl_kick(struct tw_instance *instance, const u64 __user *user)
 {
+	bool pending;
 	u64 index;
 	int ret;
 
@@ -151,7 +153,10 @@ static int ioctl_kick(struct tw_instance *instance, const u64 __user *user)
 		return -EFAULT;
 	spin_lock_irq(&instance->lock);
 	ret = tw_table_kick(&instance->table, index, tw_instance_follow_clock(instance));
+	pending = tw_instance_caller_has_pending(instance);
 	tw_instance_unlock(instance);
+	if (pending)
+		tw_instance_wake(instance);
 	return ret;
 }
 
@@ -187,6 +192,7 @@ static noinline int ioctl_sweep(struct tw_instance *instance, enum tw_sweep_job 
 		return -EINVAL;
 	if (fault_in_writeable((char __user *)user, sizeof(*user)))
 		return -EFAULT;
+	tw_instance_admit(instance);
 	ret = tw_instance_sweep(instance, &sweep);
 	if (ret)
 		return ret;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The mapping spans the limit and never moves. A fault allocates nothing. */
+/* Any part of the table below the limit can be mapped. A fault allocates nothing. */
 #include <linux/mm.h>
 
 #include "compat.h"
@@ -32,15 +32,20 @@ int tw_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct tw_instance *instance = file->private_data;
 	size_t map_size = tw_table_map_size(READ_ONCE(instance->table.setup.limit));
+	size_t pages = PFN_UP(map_size);
 	int ret;
 
 	/* A set-up may yet lower the limit, but faults check for themselves. */
-	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff ||
-	    vma->vm_end - vma->vm_start > PAGE_ALIGN(map_size))
+	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff >= pages ||
+	    vma_pages(vma) > pages - vma->vm_pgoff)
 		return -EINVAL;
 	ret = tw_memory_reserve(instance, 0);
 	if (ret)
 		return ret;
+	tw_instance_admit(instance);
+	/* That is a second handle, even if it is in the same process. */
+	if (!vma->vm_pgoff && test_and_set_bit(TW_MAPPED, &instance->sharing))
+		tw_instance_share(instance);
 	tw_vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &map_operations;
 	return 0;

@@ -13,7 +13,7 @@
 static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 {
 	struct tw_table *table = &instance->table;
-	bool faulted = false;
+	bool faulted = false, pending;
 	struct tw_read read;
 
 	spin_lock_irq(&instance->lock);
@@ -37,8 +37,12 @@ static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 		if (faulted || fatal_signal_pending(current))
 			break;
 	}
+	/* The caller may not get past its first record, and others can deliver the rest. */
+	pending = read.done > 1 && tw_instance_caller_has_pending(instance);
 	spin_unlock_irq(&instance->lock);
 	tw_alarm_signal_again(instance);
+	if (pending && !tw_table_ready(table))
+		tw_instance_wake(instance);
 
 	return faulted && !read.done ? -EFAULT : read.done * RECORD_SIZE;
 }
@@ -49,6 +53,7 @@ ssize_t tw_read_iter(struct kiocb *iocb, struct iov_iter *to)
 
 	if (iov_iter_count(to) < RECORD_SIZE)
 		return -EINVAL;
+	tw_instance_admit(instance);
 	for (;;) {
 		ssize_t ret = read_due(instance, to);
 
@@ -74,7 +79,14 @@ ssize_t tw_read_iter(struct kiocb *iocb, struct iov_iter *to)
 __poll_t tw_poll(struct file *file, poll_table *wait)
 {
 	struct tw_instance *instance = file->private_data;
+	bool readable;
 
 	poll_wait(file, &instance->readers, wait);
-	return tw_alarm_pass(instance) ? EPOLLIN | EPOLLRDNORM : 0;
+	readable = tw_alarm_pass(instance);
+	if (!readable) {
+		spin_lock_irq(&instance->lock);
+		readable = tw_instance_caller_has_pending(instance);
+		spin_unlock_irq(&instance->lock);
+	}
+	return readable ? EPOLLIN | EPOLLRDNORM : 0;
 }

@@ -35,9 +35,10 @@ static const u8 by_urgency[TW_LANES] = {
 static noinline void cascade_unusual(struct tw_table *table, u32 priority,
 				     const struct tw_slot *slot, u32 index, u64 word)
 {
-	u64 time;
+	u64 time = tw_word_time(word);
 
-	if (tw_word_priority(word) == priority && tw_table_time(table, index, word, &time)) {
+	if (tw_word_priority(word) == priority &&
+	    (tw_word_stopped(word) || tw_table_time(table, index, word, &time))) {
 		u64 tick = tw_tick_of_time(&table->scale, time);
 
 		if (tw_slot_spans(slot, tick)) {
@@ -57,25 +58,31 @@ static noinline int cascade_slot(struct tw_table *table, u32 priority, const str
 	const struct tw_scale scale = table->scale;
 	const struct tw_slot slot = *from;
 	const u64 end_tick = slot.first_tick + tw_level_span(slot.level);
-	const u64 usual = tw_word(TWHEEL_ARMED, 0, 0, priority) | TWHEEL_WORD_FILED;
+	const u64 usual = tw_word(TWHEEL_IDLE, 0, 0, priority) | TWHEEL_WORD_FILED;
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[priority];
-	u64 *words = table->words;
+	typeof(table->words) words = table->words;
+	size_t node = wheel->links[slot.head].next;
 	int left = budget;
-	u32 index;
 
-	for (; left > 0 && tw_wheel_take(wheel, &slot, &index); left--) {
-		u64 word = READ_ONCE(words[index]);
+	/* The slot's head is left stale, and put right only when something else may look at it. */
+	for (; left > 0 && node != slot.head; left--) {
+		const size_t index = node - TW_HEADS;
+		u64 word = READ_ONCE(*tw_word_in(words, index));
 		u64 tick;
 
-		if (unlikely(!word))
+		node = wheel->links[node].next;
+		if (unlikely(!(word & TW_WORD_WAITING)) &&
+		    tw_table_let_go(table, tw_word_in(words, index), word)) {
+			wheel->links[TW_HEADS + index].next = 0;
 			continue;
+		}
+		/* A stopped timer that keeps its place goes as an armed one does. */
 		tick = tw_tick_of_time(&scale, tw_word_time(word));
-		if (unlikely((word & TW_WORD_ROUTE) != usual || tick < slot.first_tick)) {
-			if (!(word & TW_WORD_WAITING) &&
-			    tw_table_let_go(table, &words[index], word))
-				continue;
+		if (unlikely((word & TW_WORD_PLACE) != usual || tick < slot.first_tick)) {
+			tw_list_cut(wheel, slot.head, TW_HEADS + index, node);
 			cascade_unusual(table, priority, from, index, word);
+			node = wheel->links[slot.head].next;
 			left -= TW_SEARCH_COST;
 			budget -= TW_SEARCH_COST;
 		} else if (tick < end_tick) {
@@ -84,6 +91,7 @@ static noinline int cascade_slot(struct tw_table *table, u32 priority, const str
 			tw_wheel_add(wheel, lane, index, tick);
 		}
 	}
+	tw_list_start_at(wheel, slot.head, node);
 	tw_wheel_end_cascade(wheel, from, budget - left);
 	table->counters.cascaded += budget - left;
 	trace_twheel_cascade(table->wheel_id, priority, slot.level, budget - left);
@@ -113,7 +121,7 @@ static __always_inline bool look_at_front(const struct tw_table *table, u32 prio
 {
 	if (!tw_wheel_first_due(table->wheel, &table->wheel->lanes[priority], &timer->index))
 		return false;
-	timer->word = READ_ONCE(table->words[timer->index]);
+	timer->word = READ_ONCE(*tw_table_word(table, timer->index));
 	return true;
 }
 
@@ -249,6 +257,7 @@ static void publish_horizon(struct tw_table *table, bool backlog)
 	if (tick <= table->horizon)
 		return;
 	table->horizon = tick;
+	tw_table_raise_floor(table, tick + 1);
 	tw_map_set_horizon(table->map,
 			   min(tick * table->scale.tick_units + 1, TWHEEL_WORD_TIME_NEVER));
 }
@@ -471,7 +480,7 @@ static noinline bool rearm_period(struct tw_table *table, const struct twheel_ex
 	struct tw_period *period = tw_table_period(table, index, record->token);
 
 	/* A kick can put the timer back in the wheel, for another reader to take. */
-	if (READ_ONCE(table->words[index]) != record->token || !period ||
+	if (READ_ONCE(*tw_table_word(table, index)) != record->token || !period ||
 	    period->deadline_ns != record->deadline_ns)
 		return false;
 	tw_period_advance(period, record->count);
@@ -513,12 +522,12 @@ static __always_inline u32 fire_records(struct tw_table *table, const struct tw_
 {
 	const struct twheel_expiry *record = run->records;
 	const struct twheel_expiry *end = record + copied;
-	u64 *words = table->words;
+	typeof(table->words) words = table->words;
 
 	for (; record < end; record++) {
 		if (likely(tw_word_state(record->token) == TWHEEL_FIRED)) {
-			if (!tw_word_fire(&words[TWHEEL_ID_INDEX(record->id)], record->token,
-					  one_thread))
+			if (!tw_word_fire(tw_word_in(words, TWHEEL_ID_INDEX(record->id)),
+					  record->token, one_thread))
 				break;
 		} else if (!rearm_period(table, record, run->now_ns)) {
 			break;

@@ -15,4 +15,9 @@
 
 #define TW_IN_KERNEL true
 
+static __always_inline u64 *tw_word_in(u64 *words, size_t index)
+{
+	return &words[index];
+}
+
 #endif /* TW_KERNEL_H */

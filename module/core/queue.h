@@ -14,6 +14,7 @@ static inline void tw_queue_init(struct twheel_map *map)
 {
 	map->wake = TWHEEL_WORD_TIME_NEVER;
 	map->next_ns = TWHEEL_NEVER;
+	map->floor = BIT_ULL(TWHEEL_WORD_TIME_SHIFT);
 	for (u32 position = 0; position < TWHEEL_QUEUE_SIZE; position++)
 		map->queue[position] = TWHEEL_QUEUE_FREE(position);
 }
@@ -178,6 +179,28 @@ static __always_inline bool tw_map_needs_hint(const struct twheel_map *map, u64 
 {
 	/* A stale horizon is safe, as a hint only spares the wheel work later. */
 	return unlikely(old < data_race(map->horizon));
+}
+
+/*
+ * The floor. It is raised before a word under it is exchanged, and that exchange is
+ * fully ordered. "Blind stores" in linux/twheel.h has the rest.
+ */
+
+static inline void tw_map_set_floor(struct twheel_map *map, u64 word)
+{
+	WRITE_ONCE(map->floor, word);
+}
+
+/* Whether the table may hold something other than @copy, a caller's copy of a word. */
+static __always_inline bool tw_map_below_floor(const struct twheel_map *map, u64 copy)
+{
+	return unlikely(copy < READ_ONCE(map->floor));
+}
+
+/* Where the process @pid says that it has read records and not yet delivered them. */
+static inline __u32 *tw_map_pending(struct twheel_map *map, u32 pid)
+{
+	return &map->pending[pid % TWHEEL_PENDING_SIZE];
 }
 
 #endif /* TW_QUEUE_H */

@@ -47,17 +47,17 @@ static int exchange_if_allowed(struct tw_table *table, u32 index,
 			       const struct twheel_request *request, u64 time, u64 word, u64 *old)
 {
 	if (!(request->flags & TW_CONDITIONS))
-		return tw_word_overwrite(&table->words[index], old, word) ? 1 : -EAGAIN;
+		return tw_word_overwrite(tw_table_word(table, index), old, word) ? 1 : -EAGAIN;
 	for (u32 race = 0; race < MAX_RACES; race++) {
 		u64 old_time;
 
-		*old = tw_word_observe(&table->words[index]);
+		*old = tw_word_observe(tw_table_word(table, index));
 		old_time = tw_word_time(*old);
 		if (tw_word_state(*old) == TWHEEL_PERIODIC)
 			tw_table_time(table, index, *old, &old_time);
 		if (!tw_insert_allowed(request, time, *old, old_time))
 			return 0;
-		if (tw_word_replace(&table->words[index], *old, word))
+		if (tw_word_replace(tw_table_word(table, index), *old, word))
 			return 1;
 	}
 	return -EAGAIN;
@@ -128,7 +128,7 @@ static __always_inline int insert_plain(struct tw_table *table, size_t index,
 	u64 now_tick = table->now_tick;
 	u64 old;
 
-	if (!tw_word_overwrite(&table->words[index], &old, word))
+	if (!tw_word_overwrite(tw_table_word(table, index), &old, word))
 		return GAVE_UP;
 	describe(table, index, old, now_tick, result);
 	result->flags |= TWHEEL_RESULT_APPLIED;
@@ -149,7 +149,7 @@ static __always_inline int report(const struct tw_table *table, size_t index, u6
 static __always_inline int cancel(struct tw_table *table, size_t index, u64 id,
 				  struct twheel_result *result)
 {
-	u64 *shared = &table->words[index];
+	u64 *shared = tw_table_word(table, index);
 
 	for (u32 race = 0; race < MAX_RACES; race++) {
 		u64 word = tw_word_observe(shared);
@@ -193,8 +193,8 @@ static __always_inline int apply(struct tw_table *table, const struct twheel_req
 		if (request->op == TWHEEL_OP_CANCEL && !request->time_ns)
 			return cancel(table, index, request->id, result);
 		if (request->op == TWHEEL_OP_QUERY && !request->time_ns)
-			return report(table, index, request->id, READ_ONCE(table->words[index]),
-				      result);
+			return report(table, index, request->id,
+				      READ_ONCE(*tw_table_word(table, index)), result);
 	}
 	if (request->op == TWHEEL_OP_INSERT)
 		return insert(table, request, result);
@@ -247,7 +247,7 @@ int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
 	if (!tw_word_is_token(record->token))
 		return -EINVAL;
 	index = array_index_nospec(index, table->capacity);
-	if (tw_word_claim(&table->words[index], record->token, false))
+	if (tw_word_claim(tw_table_word(table, index), record->token, false))
 		return 0;
-	return tw_word_gave_up(&table->words[index], record->token) ? -EAGAIN : -ESTALE;
+	return tw_word_gave_up(tw_table_word(table, index), record->token) ? -EAGAIN : -ESTALE;
 }

@@ -83,6 +83,7 @@ void tw_table_info(const struct tw_table *table, u64 now_ns, struct twheel_info 
 		.features = TWHEEL_FEATURE_CORE | map_feature | TWHEEL_FEATURE_ANY_ORDER |
 			    TWHEEL_FEATURE_ONE_THREAD | TWHEEL_FEATURE_NEXT |
 			    TWHEEL_FEATURE_HORIZON | TWHEEL_FEATURE_WAITING | TWHEEL_FEATURE_WALL,
+		.protocol = TWHEEL_PROTOCOL,
 		.now_ns = now_ns,
 		.epoch_ns = table->scale.epoch_ns,
 		.map_size = tw_table_map_size(table->setup.limit),
@@ -118,8 +119,12 @@ void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wh
 		    u32 capacity)
 {
 	table->map = map;
-	table->words = tw_map_words(map);
+#ifdef __KERNEL__
+	table->words = (u64 *)(map + 1);
+#endif
 	table->wheel = wheel;
 	table->capacity = capacity;
+	if (table->floor)
+		tw_map_set_floor(map, tw_floor_word(&table->scale, table->floor));
 	tw_map_set_capacity(map, capacity);
 }

@@ -25,7 +25,7 @@ static bool cancel_any(struct tw_table *table, struct tw_sweep *sweep, u32 index
 {
 	u64 word;
 
-	if (!tw_word_overwrite(&table->words[index], &word, 0))
+	if (!tw_word_overwrite(tw_table_word(table, index), &word, 0))
 		return false;
 	sweep->armed += word & TW_WORD_WAITING;
 	sweep->fired += tw_word_state(word) == TWHEEL_FIRED;
@@ -37,8 +37,8 @@ static bool redeliver(struct tw_table *table, struct tw_sweep *sweep, u32 index,
 {
 	if (tw_word_state(word) == TWHEEL_FIRED) {
 		/* If this fails, the record was claimed, cancelled or replaced. */
-		if (!tw_word_unfire(&table->words[index], word))
-			return !tw_word_gave_up(&table->words[index], word);
+		if (!tw_word_unfire(tw_table_word(table, index), word))
+			return !tw_word_gave_up(tw_table_word(table, index), word);
 		sweep->fired++;
 	} else if (!tw_word_unfiled(word) && tw_wheel_holds(table->wheel, index)) {
 		return true;
@@ -61,7 +61,7 @@ bool tw_sweep_step(struct tw_table *table, struct tw_sweep *sweep, u64 now_ns)
 	end = min(sweep->next_index + step, table->capacity);
 
 	for (u32 index = sweep->next_index; index < end; index++) {
-		u64 word = READ_ONCE(table->words[index]);
+		u64 word = READ_ONCE(*tw_table_word(table, index));
 		bool done = true;
 
 		if (!word)

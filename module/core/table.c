@@ -10,6 +10,16 @@ struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 w
 	return period && period->period_ns && period->serial == tw_word_time(word) ? period : NULL;
 }
 
+/* Take the timers before @tick away from blind stores. The floor never goes down. */
+void tw_table_raise_floor(struct tw_table *table, u64 tick)
+{
+	if (tick <= table->floor)
+		return;
+	table->floor = tick;
+	if (table->map)
+		tw_map_set_floor(table->map, tw_floor_word(&table->scale, tick));
+}
+
 /* For a @word that is not a valid one-shot timer's. */
 static noinline void file_unusual(struct tw_table *table, u32 index, u64 word, u64 past_tick)
 {
@@ -17,7 +27,7 @@ static noinline void file_unusual(struct tw_table *table, u32 index, u64 word, u
 	u64 time = tw_word_time(word);
 
 	if (!tw_table_time(table, index, word, &time) &&
-	    (tw_table_let_go(table, &table->words[index], word) ||
+	    (tw_table_let_go(table, tw_table_word(table, index), word) ||
 	     tw_word_priority(word) >= TW_LANES))
 		tw_wheel_remove(table->wheel, index);
 	else
@@ -32,7 +42,7 @@ static noinline void file_unusual(struct tw_table *table, u32 index, u64 word, u
  */
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick)
 {
-	u64 word = READ_ONCE(table->words[index]);
+	u64 word = READ_ONCE(*tw_table_word(table, index));
 
 	if (likely(tw_word_state(word) == TWHEEL_ARMED && tw_word_priority(word) < TW_LANES))
 		tw_table_place(table, index, word, tw_word_time(word), past_tick);
@@ -61,10 +71,16 @@ static noinline void take_hint(struct tw_table *table, u64 entry)
 	if (index >= table->capacity)
 		return;
 	index = array_index_nospec((u32)index, table->capacity);
-	word = READ_ONCE(table->words[index]);
+	word = READ_ONCE(*tw_table_word(table, index));
 	priority = tw_word_priority(word);
-	if (!tw_wheel_holds(table->wheel, index) || priority >= TW_LANES)
+	if (priority >= TW_LANES)
 		return;
+	/* A blind store may have crossed a read, and left the filed bit on a timer that is gone. */
+	if (!tw_wheel_holds(table->wheel, index)) {
+		if (word & TWHEEL_WORD_FILED)
+			tw_table_file(table, index, 0);
+		return;
+	}
 	priority = array_index_nospec(priority, TW_LANES);
 	if (tw_word_state(word) == TWHEEL_IDLE ||
 	    (!(entry & TWHEEL_QUEUE_IF_IDLE) && (word & TWHEEL_WORD_FILED) &&
@@ -78,6 +94,7 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 	const struct tw_scale scale = table->scale;
 	const unsigned long capacity = table->capacity;
 	struct twheel_map *map = table->map;
+	typeof(table->words) words = table->words;
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[TWHEEL_PRIORITY_NORMAL];
 	u64 first = TWHEEL_QUEUE_FREE(table->head);
@@ -99,7 +116,7 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 		index = array_index_nospec((unsigned long)index, capacity);
 
 		/* The usual timer needs none of tw_table_file()'s decisions. */
-		shared = &tw_map_words(map)[index];
+		shared = tw_word_in(words, index);
 		word = READ_ONCE(*shared);
 		tick = tw_tick_of_time(&scale, tw_word_time(word));
 		if (unlikely((word & TW_WORD_ROUTE) != TWHEEL_ARMED || tick <= past_tick)) {
@@ -135,6 +152,9 @@ u32 tw_table_drain(struct tw_table *table, u64 now_ns)
 		table->now_ns = now_ns;
 		table->now_tick = tw_tick_of_clock(&table->scale, now_ns);
 	}
+	/* Before any timer of this tick can be fired. */
+	if (unlikely(table->now_tick >= table->floor))
+		tw_table_raise_floor(table, table->now_tick + 1);
 	if (tw_queue_entry(table->map, free) == free)
 		return 0;
 	return drain_queue(table, past_tick);

@@ -25,6 +25,9 @@
 /* Finding a slot, or a periodic timer's tick, costs about this many plain timers. */
 #define TW_SEARCH_COST 4
 
+/* See tw_table_let_go(). A slot of level 1 is cascaded no further ahead, unless crowded. */
+#define TW_LET_GO_TICKS (2ULL * TW_BANK_SLOTS)
+
 /* For wall.c: its last readings, and when it last noticed a step. */
 struct tw_wall {
 	u64 now_ns;
@@ -35,7 +38,11 @@ struct tw_wall {
 struct tw_table {
 	/* Shared with userspace, and so untrusted. */
 	struct twheel_map *map;
+#ifdef __KERNEL__
 	u64 *words;
+#else
+	const struct tw_segments *words;
+#endif
 
 	/* NULL while the capacity is 0. */
 	struct tw_wheel *wheel;
@@ -64,8 +71,9 @@ struct tw_table {
 	/* The trusted copies of what the map publishes. */
 	u64 head;
 	u64 wake;
-	/* As a tick. */
+	/* As ticks: the last that is inside the horizon, and the first at or above the floor. */
 	u64 horizon;
+	u64 floor;
 
 	/* Set when a timer was filed that the last pass did not plan for. */
 	bool needs_pass;
@@ -83,9 +91,15 @@ struct tw_table {
 };
 
 struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 word);
+void tw_table_raise_floor(struct tw_table *table, u64 tick);
 void tw_table_file(struct tw_table *table, u32 index, u64 past_tick);
 u32 tw_table_drain(struct tw_table *table, u64 now_ns);
 int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns);
+
+static __always_inline u64 *tw_table_word(const struct tw_table *table, size_t index)
+{
+	return tw_word_in(table->words, index);
+}
 
 static __always_inline bool tw_table_one_thread(const struct tw_table *table)
 {
@@ -97,10 +111,24 @@ static inline bool tw_table_on_wall(const struct tw_table *table)
 	return unlikely(table->setup.flags & TW_WALL_CLOCKS);
 }
 
-/* For a @word that is not waiting. Return: whether the wheel may forget the timer. */
-static __always_inline bool tw_table_let_go(const struct tw_table *table, u64 *shared, u64 word)
+/*
+ * For a @word that is not waiting. Return: whether the wheel may forget the timer.
+ *
+ * In a process, a stopped timer object is started again with a blind store, so it keeps
+ * its place until the floor is above it. The floor is raised only a short way for that.
+ */
+static __always_inline bool tw_table_let_go(struct tw_table *table, u64 *shared, u64 word)
 {
-	return !tw_word_stopped(word) || tw_word_let_go(shared, word, tw_table_one_thread(table));
+	if (!tw_word_stopped(word))
+		return true;
+	if (!TW_IN_KERNEL && tw_word_tag(word) == TW_OBJECT_TAG) {
+		u64 tick = tw_tick_of_time(&table->scale, tw_word_time(word));
+
+		if (tick >= table->floor && tick > table->now_tick + TW_LET_GO_TICKS)
+			return false;
+		tw_table_raise_floor(table, tick + 1);
+	}
+	return tw_word_let_go(shared, word, tw_table_one_thread(table));
 }
 
 /* Whether the last pass left a record waiting. */
@@ -174,7 +202,7 @@ static __always_inline void tw_table_place_overdue(struct tw_table *table, struc
 	 * stopped word that lost the bit would never be let go.
 	 */
 	if (in_time ? tw_word_unfiled(word) : (word & TWHEEL_WORD_FILED) && !tw_word_stopped(word))
-		tw_word_flip_filed(&table->words[index], word);
+		tw_word_flip_filed(tw_table_word(table, index), word);
 }
 
 /* The work of tw_table_file(), for a valid @word whose @time is known. */
@@ -186,14 +214,16 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	u64 tick = tw_tick_of_time(&table->scale, time);
 
 	tw_table_trace_file(table, index, tw_word_priority(word), time);
-	/* Whoever armed it may be gone, and never kick. */
-	if (unlikely(time < table->wake))
+	/* Whoever armed it may be gone, and never kick. And readers must hear of a first high one. */
+	if (unlikely(time < table->wake) ||
+	    (unlikely(tw_word_priority(word) == TWHEEL_PRIORITY_HIGH) && !table->mixed))
 		table->needs_pass = true;
 	if (unlikely(tick <= past_tick || tick <= lane->cursor)) {
 		tw_table_place_overdue(table, lane, index, word);
 		return;
 	}
-	tw_table_link(wheel, lane, index, tick, &table->words[index], word, tw_word_unfiled(word));
+	tw_table_link(wheel, lane, index, tick, tw_table_word(table, index), word,
+		      tw_word_unfiled(word));
 	if (unlikely(tw_word_state(word) == TWHEEL_PERIODIC))
 		tw_wheel_weigh(wheel, index, TW_SEARCH_COST);
 }

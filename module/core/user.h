@@ -12,6 +12,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "segments.h"
+
 /* libatomic may stand in with a lock, which neither the kernel nor another process would take. */
 #ifndef __GCC_HAVE_SYNC_COMPARE_AND_SWAP_8
 #error "libtwheel needs a processor with a 64-bit compare-exchange: see docs/installing.md"
@@ -121,5 +123,10 @@ static __always_inline u64 cmpxchg64_relaxed(u64 *place, u64 old, u64 value)
 
 /* A store, and then a full barrier. */
 #define smp_store_mb(place, value) ((void)xchg(&(place), value))
+
+static __always_inline u64 *tw_word_in(const struct tw_segments *words, size_t index)
+{
+	return tw_segments_item(words, index, sizeof(u64));
+}
 
 #endif /* TW_USER_H */

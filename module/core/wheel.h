@@ -217,6 +217,15 @@ static inline void tw_list_cut(struct tw_wheel *wheel, size_t prev, size_t node,
 		tw_list_vacate(wheel, prev);
 }
 
+/* Make @node the first of a list whose earlier nodes have been linked elsewhere, or dropped. */
+static inline void tw_list_start_at(struct tw_wheel *wheel, size_t head, size_t node)
+{
+	wheel->links[head].next = node;
+	wheel->links[node].prev = head;
+	if (node == head)
+		tw_list_vacate(wheel, head);
+}
+
 static inline bool tw_wheel_holds(const struct tw_wheel *wheel, size_t timer)
 {
 	return wheel->links[TW_HEADS + timer].next;

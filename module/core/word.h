@@ -15,6 +15,7 @@
 #define TW_WORD_ROUTE (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_PRIORITY_MASK)
 /* The same, less the bit in which an armed word differs from a stopped one. */
 #define TW_WORD_PLACE (TW_WORD_ROUTE & ~TW_WORD_WAITING)
+#define TW_OBJECT_TAG 255
 #define TW_ID_BITS    40
 /* 2^73 / 1000, rounded up. */
 #define TW_PER_MICROSECOND 0x83126e978d4fdf3cULL
@@ -51,11 +52,6 @@ static inline struct tw_scale tw_scale_of(const struct twheel_setup *setup, u64 
 		.tick_ns = setup->tick_ns,
 		.span_ns = (TWHEEL_WORD_TIME_NEVER - 1) * unit_ns,
 	};
-}
-
-static inline u64 *tw_map_words(struct twheel_map *map)
-{
-	return (u64 *)(map + 1);
 }
 
 static inline u64 tw_word(enum twheel_state state, u64 time, u8 tag, u32 priority)
@@ -194,6 +190,14 @@ static inline u64 tw_tick_of_clock(const struct tw_scale *scale, u64 now_ns)
 	return min_t(u64, now_ns - scale->epoch_ns, scale->span_ns) / scale->tick_ns;
 }
 
+/* The lowest word that fires on @tick or later; or all ones, if none does. */
+static inline u64 tw_floor_word(const struct tw_scale *scale, u64 tick)
+{
+	if (tick - 1 >= TWHEEL_WORD_TIME_NEVER / scale->tick_units)
+		return U64_MAX;
+	return ((tick - 1) * scale->tick_units + 1) << TWHEEL_WORD_TIME_SHIFT;
+}
+
 /* A deadline as a word's time, moved to the roundest tick within its slack. */
 static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_ns, u64 slack_ns)
 {
@@ -215,13 +219,13 @@ static inline u64 tw_time_with_slack(const struct tw_scale *scale, u64 deadline_
  * caller has loaded. A successful exchange is fully ordered, so a handler, whose
  * claim follows on the same word, sees what came before the insert.
  *
- * A caller is @one_thread if nothing that can happen to the word meanwhile matters.
+ * A caller is @sole_writer if nothing that can happen to the word meanwhile matters.
  * A store then does, and cache misses on successive words overlap.
  */
 
-static __always_inline bool tw_word_change(u64 *shared, u64 old, u64 word, bool one_thread)
+static __always_inline bool tw_word_change(u64 *shared, u64 old, u64 word, bool sole_writer)
 {
-	if (!one_thread)
+	if (!sole_writer)
 		return tw_exchange(shared, old, word);
 	WRITE_ONCE(*shared, word);
 	return true;
@@ -250,26 +254,16 @@ static __always_inline bool tw_word_follows(u64 old, u64 word, u64 mask)
 }
 
 /* Armed or stopped to armed, with no announcement. */
-static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word, u64 mask)
+static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word, u64 mask, bool sole_writer)
 {
-	return tw_word_follows(old, word, mask) && likely(tw_word_change(shared, old, word, false));
-}
-
-/*
- * The same for a wheel's one thread. @mask must leave out a stopped word if an
- * interrupt may be letting go of it, which a store would miss.
- */
-static __always_inline bool tw_word_move_alone(u64 *shared, u64 old, u64 word, u64 mask)
-{
-	if (tw_word_follows(old, word, mask))
-		return tw_word_change(shared, old, word, true);
-	return tw_word_move(shared, old, word, TW_WORD_PLACE);
+	return tw_word_follows(old, word, mask) &&
+	       likely(tw_word_change(shared, old, word, sole_writer));
 }
 
 /* Anything to the filed @word, less that bit. The caller then announces it. */
-static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool one_thread)
+static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool sole_writer)
 {
-	return tw_word_change(shared, old, word - TWHEEL_WORD_FILED, one_thread);
+	return tw_word_change(shared, old, word - TWHEEL_WORD_FILED, sole_writer);
 }
 
 /* Anything to @word, for the lock's holder, who then files it. */
@@ -308,29 +302,19 @@ static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
  */
 #define TW_KEEP_PLACE (~TWHEEL_WORD_STATE_MASK)
 
-static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 cancel_mask, bool one_thread)
+static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 cancel_mask, bool sole_writer)
 {
 	return tw_word_change(shared, old, old & TWHEEL_WORD_FILED ? old & cancel_mask : 0,
-			      one_thread);
-}
-
-/* The same, if @old is filed and armed under the tag of @id: one comparison finds that. */
-static __always_inline bool tw_word_cancel_filed_alone(u64 *shared, u64 old, u64 id,
-						       u64 cancel_mask)
-{
-	const u32 judged_by = TWHEEL_WORD_TAG_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_STATE_MASK;
-
-	return likely((old & judged_by) == tw_word_filed(0, id, 0)) &&
-	       tw_word_change(shared, old, old & cancel_mask, true);
+			      sole_writer);
 }
 
 /*
  * Stopped to plain idle, before the wheel gives up the place. If this fails the
  * timer may have been started in silence, for no sooner than the time in @old.
  */
-static __always_inline bool tw_word_let_go(u64 *shared, u64 old, bool one_thread)
+static __always_inline bool tw_word_let_go(u64 *shared, u64 old, bool sole_writer)
 {
-	return tw_word_change(shared, old, 0, one_thread);
+	return tw_word_change(shared, old, 0, sole_writer);
 }
 
 /* What the armed @word becomes when it is read. */
@@ -348,11 +332,11 @@ static inline u64 tw_word_of_token(u64 token)
  * Armed to fired. The word may have been armed anew with the same contents. The
  * record is then as true of the new arming, and whoever ended the old one was told.
  */
-static __always_inline bool tw_word_fire(u64 *shared, u64 token, bool one_thread)
+static __always_inline bool tw_word_fire(u64 *shared, u64 token, bool sole_writer)
 {
 	u64 armed = tw_word_of_token(token) | (READ_ONCE(*shared) & TWHEEL_WORD_FILED);
 
-	return tw_word_change(shared, armed, token, one_thread);
+	return tw_word_change(shared, armed, token, sole_writer);
 }
 
 /* Fired back to armed. The caller then has it filed. */
@@ -362,12 +346,12 @@ static inline bool tw_word_unfire(u64 *shared, u64 token)
 }
 
 /* Fired to idle. A periodic timer stays as it is. */
-static __always_inline bool tw_word_claim(u64 *shared, u64 token, bool one_thread)
+static __always_inline bool tw_word_claim(u64 *shared, u64 token, bool sole_writer)
 {
 	if (unlikely(tw_word_state(token) != TWHEEL_FIRED))
 		return tw_word_observe(shared) == token;
-	return (!one_thread || READ_ONCE(*shared) == token) &&
-	       tw_word_change(shared, token, 0, one_thread);
+	return (!sole_writer || READ_ONCE(*shared) == token) &&
+	       tw_word_change(shared, token, 0, sole_writer);
 }
 
 #endif /* TW_WORD_H */

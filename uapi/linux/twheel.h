@@ -191,6 +191,9 @@ struct twheel_setup {
 	__u64 reserved[2];
 };
 
+/* Raised when the protocol of the mapping changes. libtwheel works only with its own. */
+#define TWHEEL_PROTOCOL 1
+
 /*
  * A module sets a feature bit for each thing that it offers, and never takes
  * one back. A program checks for the bits that it needs and ignores the rest.
@@ -216,6 +219,7 @@ struct twheel_setup {
  * @map_size: bytes to map for every index below the limit
  * @capacity: indexes below this have memory
  * @wheel_id: the number by which netlink and tracepoints know this wheel
+ * @protocol: the module's TWHEEL_PROTOCOL
  * @reserved: written as zero
  */
 struct twheel_info {
@@ -227,7 +231,8 @@ struct twheel_info {
 	__u64 map_size;
 	__u32 capacity;
 	__u32 wheel_id;
-	__u64 reserved[2];
+	__u64 protocol;
+	__u64 reserved[1];
 };
 
 enum twheel_op {
@@ -444,7 +449,7 @@ struct twheel_stats {
 /*
  * The mapped table
  * ----------------
- * mmap() up to twheel_info.map_size bytes, rounded up to pages, at offset 0 and
+ * mmap() any part of the first twheel_info.map_size bytes, rounded up to pages,
  * with MAP_SHARED (else EINVAL). A struct twheel_map comes first; the word of
  * index i is at TWHEEL_MAP_WORDS + 8 * i. Touching a word at or beyond the
  * capacity may raise SIGBUS: call TWHEEL_IOC_RESERVE first. The ioctls work on
@@ -463,7 +468,7 @@ struct twheel_stats {
  *
  * Inserting. Compare-exchange the word with a TWHEEL_ARMED one. If the old word
  * is armed, filed, of the same priority and no later, keep the filed bit, and
- * that is all. Otherwise clear the bit and announce the index. Only the kernel
+ * that is all. Otherwise clear the bit and announce the index. The kernel then
  * sets the bit. Periodic timers are inserted by ioctl. An armed word without the
  * bit may be the work of a caller that died before announcing it: do not decide
  * against an insert on the strength of one, but make the insert by ioctl.
@@ -471,8 +476,8 @@ struct twheel_stats {
  * Cancelling. If the word is not idle and has the id's tag, compare-exchange it
  * with 0.
  *
- * Stopping. With TWHEEL_SETUP_ANY_ORDER, a cancel of a filed word may clear its
- * state alone. Such a word is no timer, and its other fields say only where its
+ * Stopping. A cancel of a filed word may instead clear only its state, if the next
+ * insert there may count as a move, as with TWHEEL_SETUP_ANY_ORDER. Such a word is no timer, and its other fields say only where its
  * place is. An insert treats it as armed when it decides whether to keep the filed
  * bit. When the kernel meets one, it compare-exchanges it with 0, and lets go of the
  * place only if that succeeds.
@@ -503,6 +508,20 @@ struct twheel_stats {
  * One thread. With TWHEEL_SETUP_ONE_THREAD, a plain store will do for each
  * compare-exchange of a word, except the one that keeps the filed bit of a
  * stopped word. Announcing is as above.
+ *
+ * Blind stores. A caller that is the only one in its process to change a word may
+ * keep a copy of it, and move or cancel an armed timer with a plain store and no
+ * load. Once the timer has been announced, the copy counts as filed. The copy must
+ * be at or above floor before the store. If it is below floor after the store, call
+ * TWHEEL_IOC_KICK with the index. A read by another thread may still cross the store
+ * unseen, so if a record of such a timer cannot be claimed, give TWHEEL_IOC_KICK its
+ * index with TWHEEL_QUEUE_HINT and TWHEEL_QUEUE_IF_IDLE. A stopped word always needs
+ * its compare-exchange to be armed again.
+ *
+ * Pending records. A process that reads several records, and may be interrupted before
+ * it has delivered them, can first store its process id in its entry of pending. While
+ * that is there, the descriptor polls readable for that process, and each kick by it,
+ * or read of more than one record, wakes the waiters.
  */
 #define TWHEEL_WORD_STATE_MASK	   0x3ULL
 #define TWHEEL_WORD_FILED	   0x4ULL
@@ -517,6 +536,7 @@ struct twheel_stats {
 #define TWHEEL_QUEUE_FREE(position) ((1ULL << 63) | (position))
 #define TWHEEL_QUEUE_HINT	    (1ULL << 62)
 #define TWHEEL_QUEUE_IF_IDLE	    (1ULL << 61)
+#define TWHEEL_PENDING_SIZE	    256
 #define TWHEEL_MAP_WORDS	    4096
 
 #define TWHEEL_WAITING(priority) (1ULL << (priority))
@@ -533,18 +553,21 @@ struct twheel_stats {
  *	kernel writes it.
  * @next_ns: no record comes due before this time on the wheel's clock, which may
  *	be past, or TWHEEL_NEVER. It may not yet allow for a timer that another
- *	thread is inserting. The kernel writes it, if it has TWHEEL_FEATURE_NEXT.
+ *	thread is inserting. The kernel writes it.
  * @waiting: 0 until the wheel has held a timer that is not of normal priority.
  *	From then on TWHEEL_WAITING_MIXED, and TWHEEL_WAITING() of each priority
  *	that may have had a due record at the last read or poll. A reader can so
- *	tell what should pass the rest of its batch. The kernel writes it, if it
- *	has TWHEEL_FEATURE_WAITING.
+ *	tell what should pass the rest of its batch. The kernel writes it.
  * @reserved1: left alone; keeps @horizon off the kernel's cache line
- * @horizon: a word; see "Hinting". The kernel may raise or lower it at any time,
- *	or leaves it 0 if it lacks TWHEEL_FEATURE_HORIZON.
+ * @horizon: a word; see "Hinting". The kernel may raise or lower it at any time.
+ * @floor: a word; see "Blind stores". The kernel raises it above each word that it
+ *	fires or wants hints for. It becomes all ones, for good, before the wheel's
+ *	start is mapped a second time, or a process other than the opener maps it,
+ *	reads it, or makes a request or a sweep.
  * @reserved3: left alone; keeps @tail off that line too
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone
+ * @pending: see "Pending records". A process's entry is its id modulo the size.
  * @queue: announcements. Positions never wrap.
  */
 struct twheel_map {
@@ -556,9 +579,11 @@ struct twheel_map {
 	__aligned_u64 waiting;
 	__aligned_u64 reserved1[2];
 	__aligned_u64 horizon;
-	__aligned_u64 reserved3[7];
+	__aligned_u64 floor;
+	__aligned_u64 reserved3[6];
 	__aligned_u64 tail;
-	__aligned_u64 reserved2[239];
+	__aligned_u64 reserved2[111];
+	__u32 pending[TWHEEL_PENDING_SIZE];
 	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];
 };
 
@@ -628,8 +653,7 @@ enum twheel_command {
  *	and its result from TWHEEL_IOC_QUERY without TWHEEL_RESULT_APPLIED.
  *	Accept a longer payload, here and in the arrays.
  * @TWHEEL_A_USER_BYTES: u64; the memory of all wheels that count against the
- *	same user as this one; see twheel(4). Version 1.0.0 sends neither this
- *	nor the next.
+ *	same user as this one; see twheel(4).
  * @TWHEEL_A_USER_MAX_BYTES: u64; the cap on that, for callers without CAP_IPC_LOCK
  */
 enum twheel_attribute {

@@ -1,26 +1,16 @@
 // SPDX-License-Identifier: MIT
-/*
- * The program runs on, and may have written anything. So no chain of pointers is
- * followed, each read has a fixed bound, and an object must name its own index and wheel.
- */
+/* The program runs on, and may have written anything. So each read has a fixed bound. */
 #include <errno.h>
 #include <string.h>
 #include <twheel.h>
 #include <unistd.h>
 
+#include "core/segments.h"
 #include "remote.h"
 
 #define SEARCH_PAGES_MAX (1 << 18)
-/* Neighbouring signs merge into one mapping, but no more than this many. */
+/* Neighbouring debug pages merge into one mapping, but no more than this many. */
 #define MAPPING_PAGES_MAX (1 << 16)
-/* An array has moved some time before its pointer says so. A damaged one is waited for in vain. */
-#define MOVE_PAUSE_US	10000
-#define MOVE_PAUSES_MAX 25
-
-struct object {
-	uint64_t callback;
-	bool labelled;
-};
 
 /* A bad address spoils only that read. */
 static bool succeeded(struct handle *handle, int ret)
@@ -48,27 +38,7 @@ static uint64_t number_at(const unsigned char *bytes, size_t size)
 	return wide;
 }
 
-static bool fetch_number(struct handle *handle, uint64_t address, size_t size, uint64_t *number)
-{
-	unsigned char bytes[sizeof(uint64_t)];
-
-	if (!fetch(handle, address, bytes, size))
-		return false;
-	*number = number_at(bytes, size);
-	return true;
-}
-
-static bool is_sound(const struct tw_sign *sign)
-{
-	const size_t size = sizeof(struct twheel_timer);
-
-	return (sign->pointer_size == 4 || sign->pointer_size == 8) &&
-	       sign->wheel_offset <= size - sign->pointer_size &&
-	       sign->callback_offset <= size - sign->pointer_size &&
-	       sign->index_offset <= size - sizeof(uint32_t) && sign->marks_offset < size;
-}
-
-/* The next page that could have a sign, or 0. */
+/* The next page that could be a debug page, or 0. */
 static uint64_t next_page(const struct process *process, struct handle_search *search)
 {
 	const uint64_t page = (uint64_t)getpagesize();
@@ -87,41 +57,31 @@ static uint64_t next_page(const struct process *process, struct handle_search *s
 	return 0;
 }
 
-static void aim_windows(struct handle *handle)
-{
-	const struct tw_sign *sign = &handle->sign;
-
-	handle->owners = (struct window){
-		.array_at = sign->owners_at,
-		.length_at = sign->owner_count_at,
-		.item_size = sign->pointer_size,
-	};
-	handle->labels = (struct window){
-		.array_at = sign->labels_at,
-		.length_at = sign->label_count_at,
-		.item_size = sizeof(struct tw_label),
-	};
-}
-
 bool handle_next(struct handle *handle, const struct process *process, uint32_t wheel_id,
 		 struct handle_search *search)
 {
-	struct tw_sign *sign = &handle->sign;
+	struct tw_debug_page page;
 	uint64_t address;
 
 	*handle = (struct handle){ .process = process };
 	while (!handle->error && (address = next_page(process, search))) {
-		if (!fetch(handle, address, sign, sizeof(*sign)) ||
-		    memcmp(sign->magic, TW_SIGN_MAGIC, sizeof(sign->magic)) != 0 ||
-		    sign->self != address || !process_fd_is_wheel(process->pid, sign->fd, wheel_id))
+		if (!fetch(handle, address, &page, sizeof(page)) ||
+		    memcmp(page.magic, TW_DEBUG_MAGIC, sizeof(page.magic)) != 0 ||
+		    page.self != address || !process_fd_is_wheel(process->pid, page.fd, wheel_id))
 			continue;
-		if (sign->version == TW_SIGN_VERSION && is_sound(sign)) {
-			aim_windows(handle);
-			return true;
+		if (page.version != TW_DEBUG_VERSION ||
+		    (page.pointer_size != 4 && page.pointer_size != 8)) {
+			search->met_other_version = true;
+			continue;
 		}
-		search->met_other_version = true;
+		handle->pointer_size = page.pointer_size;
+		handle->owners.starts_at = page.owners_at;
+		handle->owners.item_size = sizeof(struct tw_owner_head) + 2 * handle->pointer_size;
+		handle->labels.starts_at = page.labels_at;
+		handle->labels.item_size = sizeof(struct tw_label);
+		return true;
 	}
-	/* Or a process that has ended would pass for one with no sign. */
+	/* Or a process that has ended would pass for one with no debug page. */
 	handle->error = handle->error ?: process_probe(process);
 	return false;
 }
@@ -132,89 +92,76 @@ void handle_forget(struct handle *handle)
 	handle->labels.count = 0;
 }
 
-/* Copy from @index on, or nothing if the array is shorter. Return: false if it cannot be read. */
+/* A segment that is absent reads as zeroes. Return: false if it cannot be read. */
 static bool fill_window(struct handle *handle, struct window *window, uint32_t index)
 {
-	const size_t pointer_size = handle->sign.pointer_size, size = window->item_size;
-	uint64_t length, array, array_after;
-	uint32_t count;
+	const size_t segment = tw_segment_of(index), size = WINDOW_ITEMS * window->item_size;
+	unsigned char pointer[sizeof(uint64_t)];
+	uint64_t start;
 
-	window->first = index;
+	window->first = index - index % WINDOW_ITEMS;
 	window->count = 0;
-	if (!fetch_number(handle, window->length_at, sizeof(uint32_t), &length))
+	if (!fetch(handle, window->starts_at + segment * handle->pointer_size, pointer,
+		   handle->pointer_size))
 		return false;
-	if (index >= length)
-		return true;
-	count = length - index < WINDOW_ITEMS ? length - index : WINDOW_ITEMS;
-	if (!fetch_number(handle, window->array_at, pointer_size, &array) ||
-	    !fetch(handle, array + (uint64_t)index * size, window->bytes, count * size) ||
-	    !fetch_number(handle, window->array_at, pointer_size, &array_after) ||
-	    array_after != array)
+	start = number_at(pointer, handle->pointer_size);
+	memset(window->bytes, 0, size);
+	if (start &&
+	    !fetch(handle,
+		   start + (window->first - tw_segment_first_index(segment)) * window->item_size,
+		   window->bytes, size))
 		return false;
-	window->count = count;
+	window->count = WINDOW_ITEMS;
 	return true;
 }
 
-/* NULL if the array cannot be read. Beyond its end, every item is zeroes. */
+/* NULL if the array cannot be read. */
 static const unsigned char *item_at(struct handle *handle, struct window *window, uint32_t index)
 {
-	static const unsigned char zeroes[sizeof(struct tw_label)];
-
-	while (index - window->first >= window->count && !fill_window(handle, window, index)) {
-		if (handle->error || handle->pauses == MOVE_PAUSES_MAX)
-			return NULL;
-		handle->pauses++;
-		usleep(MOVE_PAUSE_US);
-	}
-	return window->count ? window->bytes + (index - window->first) * window->item_size : zeroes;
+	if (index - window->first >= window->count && !fill_window(handle, window, index))
+		return NULL;
+	return window->bytes + (index - window->first) * window->item_size;
 }
 
-static bool fetch_object(struct handle *handle, uint32_t index, struct object *object)
+/* Return: false if it cannot be read, or @id has the objects' tag and no object. */
+static bool fetch_owner(struct handle *handle, uint64_t id, struct tw_owner_head *head,
+			uint64_t *callback)
 {
-	const struct tw_sign *sign = &handle->sign;
-	const unsigned char *owner = item_at(handle, &handle->owners, index);
-	uint64_t address = owner ? number_at(owner, sign->pointer_size) : 0;
-	unsigned char bytes[sizeof(struct twheel_timer)];
+	const unsigned char *owner = item_at(handle, &handle->owners, TWHEEL_ID_INDEX(id));
 
-	if (!address || address % 2 || !fetch(handle, address, bytes, sizeof(bytes)) ||
-	    number_at(bytes + sign->wheel_offset, sign->pointer_size) != sign->wheel ||
-	    number_at(bytes + sign->index_offset, sizeof(uint32_t)) != index)
+	if (!owner)
 		return false;
-	object->callback = number_at(bytes + sign->callback_offset, sign->pointer_size);
-	object->labelled = bytes[sign->marks_offset] & sign->labelled_mark;
-	return true;
+	memcpy(head, owner, sizeof(*head));
+	*callback = number_at(owner + sizeof(*head) + handle->pointer_size, handle->pointer_size);
+	return TWHEEL_ID_TAG(id) != TWHEEL_TIMER_TAG || head->use == TW_OBJECT;
 }
 
 struct origin handle_callback(struct handle *handle, uint64_t id)
 {
-	struct object object;
+	struct tw_owner_head head;
+	uint64_t callback;
 
 	if (TWHEEL_ID_TAG(id) != TWHEEL_TIMER_TAG)
 		return (struct origin){ .kind = KIND_RAW };
-	if (!fetch_object(handle, TWHEEL_ID_INDEX(id), &object))
+	if (!fetch_owner(handle, id, &head, &callback))
 		return (struct origin){ .kind = KIND_UNKNOWN };
-	return (struct origin){ .kind = KIND_FUNCTION, .address = object.callback };
+	return (struct origin){ .kind = KIND_FUNCTION, .address = callback };
 }
 
 struct origin handle_label(struct handle *handle, uint64_t id)
 {
-	struct object object = { .labelled = true };
-	struct tw_label label = {};
+	const unsigned char *item = item_at(handle, &handle->labels, TWHEEL_ID_INDEX(id));
+	struct tw_owner_head head;
+	struct tw_label label;
+	uint64_t callback;
 
-	if (TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG &&
-	    !fetch_object(handle, TWHEEL_ID_INDEX(id), &object))
+	if (!item || !fetch_owner(handle, id, &head, &callback))
 		return (struct origin){ .kind = KIND_UNKNOWN };
-	if (object.labelled) {
-		const unsigned char *item = item_at(handle, &handle->labels, TWHEEL_ID_INDEX(id));
-
-		if (!item)
-			return (struct origin){ .kind = KIND_UNKNOWN };
-		memcpy(&label, item, sizeof(label));
-	}
-	if (!label.address || label.tag != TWHEEL_ID_TAG(id))
+	memcpy(&label, item, sizeof(label));
+	if (!label.address || label.tag != TWHEEL_ID_TAG(id) || label.generation != head.generation)
 		return (struct origin){ .kind = KIND_UNLABELLED };
 	return (struct origin){
-		.kind = label.kind == TW_LABEL_FUNCTION ? KIND_FUNCTION : KIND_TEXT,
+		.kind = label.is_function ? KIND_FUNCTION : KIND_TEXT,
 		.address = label.address,
 	};
 }

@@ -6,6 +6,7 @@
 #include "debug-format.h"
 #include "process.h"
 
+/* No window crosses from one segment into the next. */
 #define WINDOW_ITEMS 256
 
 /* What a timer is grouped by. */
@@ -28,19 +29,17 @@ struct origin {
 
 /* A copy of part of an array. */
 struct window {
-	/* Where the process has its pointer, and its length. */
-	uint64_t array_at, length_at;
+	/* Where the process has the starts of its segments. */
+	uint64_t starts_at;
 	size_t item_size;
 	uint32_t first, count;
-	unsigned char bytes[WINDOW_ITEMS * sizeof(struct tw_label)];
+	unsigned char bytes[WINDOW_ITEMS * (sizeof(struct tw_owner_head) + 2 * sizeof(uint64_t))];
 };
 
 struct handle {
 	const struct process *process;
-	struct tw_sign sign;
 	struct window owners, labels;
-	/* How often we have waited for an array to settle. */
-	unsigned int pauses;
+	size_t pointer_size;
 	/* Not 0 once the process has ended, or may be read no longer. */
 	int error;
 };
@@ -50,7 +49,7 @@ struct handle_search {
 	size_t mapping;
 	uint64_t address;
 	uint32_t pages;
-	/* It passed over a sign that it could not understand. */
+	/* It passed over a debug page that it could not understand. */
 	bool met_other_version;
 };
 

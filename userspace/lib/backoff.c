@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Delays that double up to a cap, spread so that clients do not retry in step. */
+#include <twheel.h>
 #include <unistd.h>
 
-#include "handle.h"
+#include "engine/clock.h"
 
 #define PERCENT	    100
 #define GOLDEN_STEP 0x9e3779b97f4a7c15ULL
-
-/* For callers that set no seed. A struct would carry its state through fork(). 0 until used. */
-static __aligned_u64 process_state;
 
 /* splitmix64, whose output is unrelated even for states that are neighbours. */
 static u64 mix(u64 bits)
@@ -18,29 +16,13 @@ static u64 mix(u64 bits)
 	return bits ^ bits >> 31;
 }
 
-static void forget_state(void)
-{
-	process_state = 0;
-}
-
-static void watch_forks(void)
-{
-	pthread_atfork(NULL, NULL, forget_state);
-}
-
-/* The clock parts copies that no handler saw being made, as of a machine's snapshot. */
+/* The process id parts the children of a fork, and the clock parts copies of a whole machine. */
 static u64 fresh_random(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct timespec now;
+	static __aligned_u64 calls;
 
-	if (!READ_ONCE(process_state)) {
-		pthread_once(&once, watch_forks);
-		WRITE_ONCE(process_state, mix((u64)getpid()));
-	}
-	clock_gettime(CLOCK_REALTIME, &now);
-	return mix(__atomic_add_fetch(&process_state, GOLDEN_STEP, __ATOMIC_RELAXED) ^
-		   ((u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec));
+	return mix(mix((u64)getpid()) ^ __atomic_add_fetch(&calls, GOLDEN_STEP, __ATOMIC_RELAXED) ^
+		   tw_clock_ns(CLOCK_REALTIME));
 }
 
 static u64 seeded_random(uint64_t *seed)

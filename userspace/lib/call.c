@@ -1,351 +1,258 @@
 // SPDX-License-Identifier: MIT
-/*
- * Calling a timer object's callback, and waiting for it to return.
- *
- * Finding the object, claiming its record and listing the call are one step
- * under the lock. So whoever holds the lock, and has cancelled the word, finds
- * either the call or the certainty that there will be none. Tags play no part:
- * a stale record can be claimed only if the index's present timer has fired and
- * left the very same word, and then it is as good as that timer's own.
- */
+#include <limits.h>
+#include <linux/futex.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "call.h"
 
-/* More, and other dispatchers could keep one thread here for ever. */
-#define CALLS_IN_A_ROW 2
+#define SERIAL_STEP 2
+/* Nothing tells of a thread that jumped out of a callback and then ended. */
+#define CHECK_THREAD_NS 100000000
 
-struct tw_waiter {
-	struct tw_waiter *next;
-	/* NULL, and off the list, once that has ended. */
-	struct tw_call *call;
-	pthread_t thread;
-	/* Not in the handle, where a forked child's close would wait for this thread. */
-	pthread_cond_t call_ended;
-	int stopped;
-};
+/*
+ * Calls of closed wheels. They are used again and not freed, as a fiber that is still
+ * parked in a callback will load its serial number if it ever goes on.
+ */
+static struct tw_call *spare_calls;
 
-/* Periods that will be counted into their timer's next call. */
-struct tw_carry {
-	struct tw_carry *next;
-	struct twheel_expiry missed;
-};
-
-/* @record is the timer's present arming. What @sum held of another is void. */
-static void add_record(struct twheel_expiry *sum, const struct twheel_expiry *record)
+static void add_spare(struct tw_call *call)
 {
-	if (sum->count && sum->token == record->token &&
-	    tw_word_state(record->token) == TWHEEL_PERIODIC) {
-		sum->count += record->count;
-		sum->deadline_ns = min(sum->deadline_ns, record->deadline_ns);
-	} else {
-		*sum = *record;
+	do {
+		call->next = READ_ONCE(spare_calls);
+	} while (!__sync_bool_compare_and_swap(&spare_calls, call->next, call));
+}
+
+/* Taking the whole list needs no lock, which a fork could leave held. */
+static struct tw_call *take_spares(void)
+{
+	return __atomic_exchange_n(&spare_calls, NULL, __ATOMIC_SEQ_CST);
+}
+
+static __attribute__((__destructor__)) void free_spares(void)
+{
+	for (struct tw_call *call = take_spares(), *next; call; call = next) {
+		next = call->next;
+		free(call);
 	}
 }
 
-static struct twheel_expiry take_carry(struct tw_ids *ids, u64 id)
+bool tw_call_reserve(struct twheel *wheel)
 {
-	struct twheel_expiry missed = { 0 };
+	struct tw_call *call = take_spares() ?: calloc(1, sizeof(*call));
 
-	for (struct tw_carry **link = &ids->carries; *link; link = &(*link)->next) {
-		struct tw_carry *carry = *link;
-
-		if (carry->missed.id == id) {
-			missed = carry->missed;
-			*link = carry->next;
-			free(carry);
-			break;
-		}
-	}
-	return missed;
-}
-
-/* Leave a record for a later dispatch. Return: false if there is no memory for that. */
-static bool put_off(struct twheel *wheel, const struct twheel_expiry *record)
-{
-	u32 index = TWHEEL_ID_INDEX(record->id);
-	u64 token = record->token;
-	struct tw_carry *carry;
-
-	if (tw_word_state(token) == TWHEEL_FIRED) {
-		if (tw_word_unfire(&wheel->words[index], token))
-			twheel_ioctl_kick(wheel, index);
-		return true;
-	}
-	carry = malloc(sizeof(*carry));
-	if (!carry)
+	if (!call)
 		return false;
-	*carry = (struct tw_carry){ .next = tw_ids_of(wheel)->carries, .missed = *record };
-	tw_ids_of(wheel)->carries = carry;
+	for (struct tw_call *other = call->next, *next; other; other = next) {
+		next = other->next;
+		add_spare(other);
+	}
+	call->next = wheel->idle_calls;
+	wheel->idle_calls = call;
 	return true;
 }
 
-/* We stop the timer for them: it could be running again by the time that they wake. */
-static void release_waiters(struct twheel *wheel, const struct tw_call *call)
+static clockid_t this_thread(void)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
+	clockid_t clock;
 
-	for (struct tw_waiter **link = &ids->waiters; *link;) {
-		struct tw_waiter *waiter = *link;
-
-		if (waiter->call != call) {
-			link = &waiter->next;
-			continue;
-		}
-		if (call->timer)
-			waiter->stopped = twheel_cancel(wheel, tw_timer_id(call->timer));
-		waiter->call = NULL;
-		*link = waiter->next;
-		pthread_cond_signal(&waiter->call_ended);
-	}
+	pthread_getcpuclockid(pthread_self(), &clock);
+	return clock;
 }
 
-/* For twheel_timer_destroy_nowait(). If the release closes the wheel, the lock is gone. */
-static noinline void finish_destroying(struct twheel *wheel, struct tw_call *call, void *context)
+bool tw_call_is_this_threads(const struct tw_call *call)
 {
-	twheel_release *release = call->release;
-	struct tw_ids *ids = tw_ids_of(wheel);
-	struct tw_timer *timer = call->timer;
+	return call->thread == this_thread();
+}
 
-	call->release = NULL;
-	if (!timer)
+bool tw_call_end_if_over(struct twheel *wheel, struct tw_call *call, uintptr_t position)
+{
+	struct timespec used;
+
+	if (tw_call_is_this_threads(call) ? position <= call->frame :
+					    !clock_gettime(call->thread, &used) || errno != EINVAL)
+		return false;
+	tw_call_end(wheel, call);
+	return true;
+}
+
+struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_t frame)
+{
+	const clockid_t self = this_thread();
+	struct tw_call *call, *next;
+
+	/* Asking after another thread is a system call, so only if something depends on it. */
+	for (call = wheel->calls; call; call = next) {
+		next = call->next;
+		if (call->thread &&
+		    (call->thread == self || call->has_sequel || !wheel->idle_calls))
+			tw_call_end_if_over(wheel, call, position);
+	}
+	if (!wheel->idle_calls && !tw_call_reserve(wheel))
+		return NULL;
+	call = wheel->idle_calls;
+	wheel->idle_calls = call->next;
+	call->next = wheel->calls;
+	call->index = TW_NO_INDEX;
+	call->thread = self;
+	call->frame = frame;
+	call->waits_for = TW_NO_INDEX;
+	call->handler = NULL;
+	call->timerfd = -1;
+	wheel->calls = call;
+	return call;
+}
+
+/* If the program has closed that of a wait which never returned, the number is not ours. */
+static void close_timerfd(struct tw_call *call)
+{
+	if (call->timerfd >= 0 && tw_timerfd_has_mark(call->timerfd, tw_call_mark(call)))
+		syscall(SYS_close, call->timerfd);
+	call->timerfd = -1;
+}
+
+void tw_call_end(struct twheel *wheel, struct tw_call *call)
+{
+	struct tw_call **link = &wheel->calls;
+
+	tw_call_returned(wheel, call);
+	close_timerfd(call);
+	WRITE_ONCE(call->serial, call->serial + SERIAL_STEP);
+	call->thread = 0;
+	if (call->release)
 		return;
-	twheel_cancel(wheel, tw_timer_id(timer));
-	tw_callback_drop_carry(ids, timer);
-	tw_callback_unbind(ids, timer, call);
-	tw_ids_unlock(ids);
-	release(context, (struct twheel_timer *)timer);
-	if (!wheel->closed)
-		tw_ids_lock(ids);
-}
-
-/* The same after the callback has closed the wheel, which took the timer's id with it. */
-static noinline void release_after_close(struct tw_call *call, void *context)
-{
-	if (!call->release || !call->timer)
-		return;
-	/* Pairs with twheel_timer_wheel(). */
-	smp_store_release(&call->timer->wheel, NULL);
-	call->release(context, (struct twheel_timer *)call->timer);
-}
-
-/* For a record that has been claimed. If the callback closes the wheel, the lock is gone. */
-static __always_inline void call_back(struct twheel *wheel, struct tw_ids *ids,
-				      struct tw_call *call, const struct twheel_expiry *record,
-				      void *context, bool alone)
-{
-	struct tw_timer *timer = call->timer;
-	twheel_callback *callback = timer->callback;
-
-	timer->marks &= ~TW_UNCALLED;
-	if (!alone)
-		tw_ids_unlock(ids);
-	callback(context, (struct twheel_timer *)timer, record);
-	if (!alone && likely(!wheel->closed)) {
-		tw_ids_lock(ids);
-		if (unlikely(ids->waiters))
-			release_waiters(wheel, call);
-		if (unlikely(call->release))
-			finish_destroying(wheel, call, context);
-	} else if (!alone) {
-		release_after_close(call, context);
-	}
-}
-
-/* Go on while @call has a record. Return: @calls, and how many more it made. */
-static noinline int call_for_missed(struct twheel *wheel, struct tw_call *call, void *context,
-				    int calls)
-{
-	const u32 generation = wheel->generation;
-
-	while (call->timer && call->missed.count && wheel->generation == generation) {
-		const struct twheel_expiry record = call->missed;
-
-		if ((calls >= CALLS_IN_A_ROW && put_off(wheel, &record)) ||
-		    !tw_claim(wheel->words, &record, false))
-			break;
-		calls++;
-		call->missed.count = 0;
-		call_back(wheel, tw_ids_of(wheel), call, &record, context, false);
-	}
-	call->missed.count = 0;
-	return calls;
-}
-
-/* While some other call is under way, or periods are carried. Return: how many calls it made. */
-static noinline int call_with_care(struct twheel *wheel, struct tw_call *call,
-				   struct tw_timer *timer, const struct twheel_expiry *record,
-				   void *context)
-{
-	struct tw_ids *ids = tw_ids_of(wheel);
-	struct tw_call *running = tw_callback_running(ids, timer);
-
-	if (READ_ONCE(*timer->word) != record->token)
-		return 0;
-	/* A callback never runs beside itself, and a dispatcher never waits. */
-	if (running) {
-		add_record(&running->missed, record);
-		return 0;
-	}
-	call->timer = timer;
-	call->missed = take_carry(ids, record->id);
-	add_record(&call->missed, record);
-	return call_for_missed(wheel, call, context, 0);
-}
-
-static void list(struct tw_ids *ids, struct tw_call *call)
-{
-	call->next = ids->calls;
-	ids->calls = call;
-}
-
-static void unlist(struct tw_ids *ids, const struct tw_call *call)
-{
-	struct tw_call **link = &ids->calls;
-
 	while (*link != call)
 		link = &(*link)->next;
 	*link = call->next;
+	call->next = wheel->idle_calls;
+	wheel->idle_calls = call;
 }
 
-/* For a raw id, which may have the objects' tag. Return: how many calls it made. */
-static noinline int call_handler(struct twheel *wheel, struct tw_call *call,
-				 const struct twheel_expiry *record, twheel_handler *handler,
-				 void *context)
+void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
+			const struct twheel_expiry *record)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
+	struct twheel_expiry *sum = &call->missed;
 
-	if (!tw_claim(wheel->words, record, wheel->alone))
-		return 0;
-	/* A handler need not return. */
-	unlist(ids, call);
-	tw_ids_unlock(ids);
-	handler(context, record);
-	if (!wheel->closed) {
-		tw_ids_lock(ids);
-		list(ids, call);
+	call->has_sequel = true;
+	wheel->pending.on_loan += !sum->count;
+	/* @record is of the timer's present arming, so that of any other is void. */
+	if (sum->count && sum->token == record->token &&
+	    tw_word_state(record->token) == TWHEEL_PERIODIC)
+		sum->count += record->count;
+	else
+		*sum = *record;
+}
+
+static void wake_waiters(struct twheel *wheel, u32 index)
+{
+	for (struct tw_call *call = wheel->calls; call; call = call->next)
+		if (call->waits_for == index)
+			call->waits_for = TW_NO_INDEX;
+	WRITE_ONCE(wheel->callbacks_ended, wheel->callbacks_ended + 1);
+	syscall(SYS_futex, &wheel->callbacks_ended, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+/* The callback has returned, or is about to destroy its own object. */
+void tw_call_run_sequel(struct twheel *wheel, struct tw_call *call)
+{
+	struct tw_owner *owner = tw_owner_of(wheel, call->index);
+
+	if (call->missed.count) {
+		wheel->pending.on_loan--;
+		tw_pending_put_back(&wheel->pending, &call->missed);
+		call->missed.count = 0;
 	}
-	return 1;
-}
-
-/* The objects are scattered, so have their cache misses overlap. */
-static __always_inline void fetch_objects(const struct tw_ids *ids,
-					  const struct twheel_expiry *record,
-					  const struct twheel_expiry *end)
-{
-	for (; record < end; record++)
-		if (likely(TWHEEL_ID_INDEX(record->id) < ids->size))
-			__builtin_prefetch((void *)ids->owners[TWHEEL_ID_INDEX(record->id)], 1);
-}
-
-static __always_inline int deliver_all(struct twheel *wheel, const struct twheel_expiry **reached,
-				       const struct twheel_expiry *end, twheel_handler *handler,
-				       void *context, bool alone)
-{
-	const u32 generation = wheel->generation, turn = READ_ONCE(wheel->rests.turn);
-	const struct twheel_expiry *record = *reached;
-	struct tw_call call = { .thread = pthread_self() };
-	struct tw_ids *ids = tw_ids_of(wheel);
-	int calls = 0;
-
-	tw_ids_lock(ids);
-	fetch_objects(ids, record, end);
-	/* One call serves the whole batch, and has a timer only while that is being called. */
-	list(ids, &call);
-	do {
-		struct tw_timer *timer = tw_ids_timer(ids, record->id);
-
-		*reached = record;
-		if (unlikely(!timer)) {
-			calls += call_handler(wheel, &call, record, handler, context);
-		} else if (unlikely(ids->calls->next || ids->carries)) {
-			calls += call_with_care(wheel, &call, timer, record, context);
-		} else if (tw_word_claim(timer->word, record->token, alone)) {
-			call.timer = timer;
-			call_back(wheel, ids, &call, record, context, alone);
-			calls++;
-			if (unlikely(call.missed.count) && wheel->generation == generation)
-				calls += call_for_missed(wheel, &call, context, 1) - 1;
-		}
-		call.timer = NULL;
-	} while (++record < end && likely(READ_ONCE(wheel->rests.turn) == turn));
-	if (unlikely(wheel->closed))
-		return calls;
-	unlist(ids, &call);
-	tw_ids_unlock(ids);
-	return calls;
-}
-
-int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry **reached,
-			const struct twheel_expiry *end, twheel_handler *handler, void *context)
-{
-	if (wheel->alone)
-		return deliver_all(wheel, reached, end, handler, context, true);
-	return deliver_all(wheel, reached, end, handler, context, false);
-}
-
-/* Whether @call is this thread's, or waits, through any chain of others, for one that is. */
-static bool depends_on_us(const struct tw_ids *ids, const struct tw_call *call)
-{
-	while (!pthread_equal(call->thread, pthread_self())) {
-		const struct tw_waiter *waiter = ids->waiters;
-
-		while (waiter && !pthread_equal(waiter->thread, call->thread))
-			waiter = waiter->next;
-		if (!waiter)
-			return false;
-		call = waiter->call;
+	if (call->awaited) {
+		/* Done for the waiters, as it could be running again by the time that they wake. */
+		owner->restart_undone |= tw_object_stop(wheel, owner->timer);
+		call->awaited = false;
+		wake_waiters(wheel, call->index);
 	}
-	return true;
+	if (call->release) {
+		call->destroyed = owner->timer;
+		tw_object_destroy(wheel, owner->timer);
+	}
+	call->has_sequel = false;
 }
 
-/* Return: 1 if the callback left its timer armed. It has been stopped. */
-static int wait_for(struct tw_ids *ids, struct tw_call *call)
+struct tw_call *tw_call_running(struct twheel *wheel, u32 index)
 {
-	struct tw_waiter waiter = { .next = ids->waiters, .call = call, .thread = pthread_self() };
-	int cancel_state;
+	struct tw_call *call = tw_call_find(wheel, index);
 
-	pthread_cond_init(&waiter.call_ended, NULL);
-	ids->waiters = &waiter;
-	/* A cancelled thread would leave its stack on the list. */
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	while (waiter.call)
-		pthread_cond_wait(&waiter.call_ended, &ids->lock);
-	pthread_setcancelstate(cancel_state, NULL);
-	pthread_cond_destroy(&waiter.call_ended);
-	return waiter.stopped;
+	if (!call || !tw_call_end_if_over(wheel, call, TW_STACK_POSITION))
+		return call;
+	/* It may have left a record or a release, and only a dispatch sees to those. */
+	if (tw_handle_is_ours(wheel) && (wheel->pending.count || call->release))
+		tw_engine_signal(&wheel->engine, TW_SIGNAL_NOW);
+	return NULL;
 }
 
-/*
- * Stop @timer, and wait until no other thread is in its callback. If that
- * destroys it, it is not touched again. Return: as twheel_timer_stop_wait().
- */
-int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer)
+static void set_waits_for(struct twheel *wheel, u32 index)
 {
-	struct tw_ids *ids = tw_ids_of(wheel);
-	u64 id = tw_timer_id(timer);
-	int stopped = 0;
+	for (struct tw_call *call = wheel->calls; call; call = call->next)
+		if (tw_call_is_this_threads(call))
+			call->waits_for = index;
+}
 
-	while (tw_ids_timer(ids, id) == timer) {
-		struct tw_call *call = tw_callback_running(ids, timer);
+int tw_call_await(struct twheel *wheel, struct tw_call *call)
+{
+	/* The system call's own timespec, which on 32-bit machines is not the library's. */
+	const long timeout[] = { 0, CHECK_THREAD_NS };
+	const u32 seen = wheel->callbacks_ended;
 
-		stopped |= twheel_cancel(wheel, id);
-		if (!call || pthread_equal(call->thread, pthread_self()))
-			break;
-		if (depends_on_us(ids, call))
+	for (const struct tw_call *other = call; other && other->waits_for != TW_NO_INDEX;) {
+		other = tw_call_find(wheel, other->waits_for);
+		if (other && tw_call_is_this_threads(other))
 			return -EDEADLK;
-		stopped |= wait_for(ids, call);
 	}
-	return stopped;
+	call->awaited = true;
+	call->has_sequel = true;
+	set_waits_for(wheel, call->index);
+	tw_unlock(wheel);
+	syscall(SYS_futex, &wheel->callbacks_ended, FUTEX_WAIT_PRIVATE, seen, timeout);
+	tw_lock(wheel);
+	set_waits_for(wheel, TW_NO_INDEX);
+	return 0;
 }
 
-void tw_callback_drop_carry(struct tw_ids *ids, const struct tw_timer *timer)
+void tw_call_release_after_close(struct tw_call *call)
 {
-	take_carry(ids, tw_timer_id(timer));
+	struct twheel_timer *timer = (struct twheel_timer *)call->destroyed;
+	twheel_release *release = call->release;
+	void *context = call->context;
+
+	/* Pairs with twheel_timer_wheel(). */
+	smp_store_release(&call->destroyed->wheel, NULL);
+	call->release = NULL;
+	add_spare(call);
+	release(context, timer);
 }
 
-void tw_callback_close(struct tw_ids *ids)
+void tw_calls_close(struct twheel *wheel)
 {
-	while (ids->carries)
-		take_carry(ids, ids->carries->missed.id);
+	struct tw_call *call;
+
+	while ((call = wheel->calls)) {
+		wheel->calls = call->next;
+		close_timerfd(call);
+		call->has_sequel = false;
+		call->awaited = false;
+		call->missed.count = 0;
+		if (!call->release || !tw_handle_is_ours(wheel)) {
+			call->release = NULL;
+			WRITE_ONCE(call->serial, call->serial + SERIAL_STEP);
+			add_spare(call);
+		} else if (call->thread) {
+			/* The callback may still be using its object. */
+			call->destroyed = tw_owner_of(wheel, call->index)->timer;
+			WRITE_ONCE(call->serial, call->serial + TW_CLOSED_WITH_RELEASE);
+		} else {
+			tw_call_release_after_close(call);
+		}
+	}
+	while ((call = wheel->idle_calls)) {
+		wheel->idle_calls = call->next;
+		add_spare(call);
+	}
 }

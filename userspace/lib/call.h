@@ -1,51 +1,93 @@
 /* SPDX-License-Identifier: MIT */
-/* Calling a timer object's callback, and waiting for it to return. */
-#ifndef TW_CALLBACK_H
-#define TW_CALLBACK_H
+/*
+ * The dispatches and waits that are under way, which are called "calls" here.
+ *
+ * A callback need not return: it may jump out, throw, end its thread, or stay parked on a
+ * fiber. So a call's state is on the heap and not on its stack, and whoever finds that it
+ * is over may end it. If it does go on after all, its serial number tells it so.
+ * All of this is under the lock.
+ */
+#ifndef TW_CALL_H
+#define TW_CALL_H
 
-#include "ids.h"
 #include "object.h"
 
-/* It is on the dispatcher's stack and not in the object, which the callback may free. */
+#define TW_NO_INDEX UINT32_MAX
+
 struct tw_call {
 	struct tw_call *next;
-	/* NULL once the callback has destroyed it. */
-	struct tw_timer *timer;
-	pthread_t thread;
-	/* What other dispatchers have read meanwhile, unclaimed. Nothing if the count is 0. */
+	/* Goes up when the call is ended, and may be loaded at any time, even after a close. */
+	__aligned_u64 serial;
+	/* The object whose callback is running, or TW_NO_INDEX. */
+	u32 index;
+	/* One of the three fields below asks for something when that has returned. */
+	bool has_sequel;
+	/* A thread waits for it. */
+	bool awaited;
+	/* Records of the object that were read meanwhile, summed up. None if the count is 0. */
 	struct twheel_expiry missed;
-	/* Unless NULL, the timer is destroyed when the callback returns, and given to this. */
+	/* Unless NULL, the object is to be destroyed, which sets @destroyed, and given to this. */
 	twheel_release *release;
+	struct tw_timer *destroyed;
+
+	/* The thread, by its CPU clock, which stops working when it has gone. 0 once ended. */
+	clockid_t thread;
+	/* A position on its stack, never followed. A thread that is above it has left the call. */
+	uintptr_t frame;
+	/* The object whose callback this thread is waiting for, or TW_NO_INDEX. */
+	u32 waits_for;
+	/* What a dispatch inside a callback uses if it is given none. */
+	twheel_handler *handler;
+	void *handler_context, *context;
+	/* A wait's, or -1. */
+	int timerfd;
 };
 
-/* These two take the lock themselves, or need none. */
-int tw_callback_deliver(struct twheel *wheel, const struct twheel_expiry **reached,
-			const struct twheel_expiry *end, twheel_handler *handler, void *context);
-void tw_callback_close(struct tw_ids *ids);
+/* What a call's serial number goes up by if the wheel is closed with a release still to make. */
+#define TW_CLOSED_WITH_RELEASE 1
 
-/* The rest are called under the lock, which the first may drop. */
-int tw_callback_quiesce(struct twheel *wheel, struct tw_timer *timer);
-void tw_callback_drop_carry(struct tw_ids *ids, const struct tw_timer *timer);
+#define TW_STACK_POSITION ((uintptr_t)__builtin_frame_address(0))
 
-static __always_inline struct tw_call *tw_callback_running(const struct tw_ids *ids,
-							   const struct tw_timer *timer)
+bool tw_call_reserve(struct twheel *wheel);
+/* For a caller at @position, whose callbacks will run below @frame. NULL if out of memory. */
+struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_t frame);
+/* It stays listed if it has a release to make, for the next dispatch to do that. */
+void tw_call_end(struct twheel *wheel, struct tw_call *call);
+/* Return: true if @call is over, and has now been ended. */
+bool tw_call_end_if_over(struct twheel *wheel, struct tw_call *call, uintptr_t position);
+void tw_call_run_sequel(struct twheel *wheel, struct tw_call *call);
+/* Keep a @record that was taken from the pending queue until @call's callback has returned. */
+void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
+			const struct twheel_expiry *record);
+bool tw_call_is_this_threads(const struct tw_call *call);
+/* The call that is running the callback of the object at @index, or NULL. */
+struct tw_call *tw_call_running(struct twheel *wheel, u32 index);
+/* Drop the lock until that may have returned. Return: 0, or -EDEADLK. */
+int tw_call_await(struct twheel *wheel, struct tw_call *call);
+void tw_calls_close(struct twheel *wheel);
+/* With no lock: for a call that found TW_CLOSED_WITH_RELEASE. */
+void tw_call_release_after_close(struct tw_call *call);
+
+/* As tw_call_running(), but the call may be over. */
+static __always_inline struct tw_call *tw_call_find(const struct twheel *wheel, u32 index)
 {
-	struct tw_call *call = ids->calls;
+	struct tw_call *call = wheel->calls;
 
-	while (unlikely(call) && call->timer != timer)
+	while (call && call->index != index)
 		call = call->next;
 	return call;
 }
 
-/* @timer has been stopped. If it is being called, @call is that, and this thread's. */
-static __always_inline void tw_callback_unbind(struct tw_ids *ids, struct tw_timer *timer,
-					       struct tw_call *call)
+static __always_inline void tw_call_returned(struct twheel *wheel, struct tw_call *call)
 {
-	if (call)
-		call->timer = NULL;
-	tw_ids_add_spare(ids, timer->index);
-	/* Pairs with twheel_timer_wheel(). */
-	smp_store_release(&timer->wheel, NULL);
+	if (unlikely(call->has_sequel))
+		tw_call_run_sequel(wheel, call);
+	call->index = TW_NO_INDEX;
 }
 
-#endif /* TW_CALLBACK_H */
+static inline u64 tw_call_mark(const struct tw_call *call)
+{
+	return (uintptr_t)call ^ call->serial << 32;
+}
+
+#endif /* TW_CALL_H */

@@ -1,50 +1,39 @@
 // SPDX-License-Identifier: MIT
 /*
- * Few of a process's anonymous pages are read-only, so a sign on one is found from
+ * Few of a process's anonymous pages are read-only, so this one is found from
  * /proc/PID/maps with no symbol, in a static and stripped program too. Unlike a
  * global list of handles, it needs no lock that a fork could leave held.
  */
 #include <sys/mman.h>
 
-#include "object.h"
 #include "debug-format.h"
 #include "debug-page.h"
 
-void tw_sign_post(const struct twheel *wheel, struct tw_ids *ids)
+void tw_debug_page_post(struct twheel *wheel)
 {
-	struct tw_sign *sign;
+	struct tw_debug_page *page;
 
-	static_assert(sizeof(ids->size) == 4 && sizeof(ids->label_count) == 4, "as the sign says");
-	static_assert(sizeof(*ids->owners) == sizeof(void *), "as the sign says");
-	if (wheel->engine.kind != TWHEEL_ENGINE_DEVICE)
+	if (wheel->debug_page || wheel->engine.process)
 		return;
-	sign = mmap(NULL, sizeof(*sign), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+	page = mmap(NULL, sizeof(*page), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
-	if (sign == MAP_FAILED)
+	if (page == MAP_FAILED)
 		return;
-	*sign = (struct tw_sign){
-		.magic = TW_SIGN_MAGIC,
-		.self = (uintptr_t)sign,
-		.version = TW_SIGN_VERSION,
+	*page = (struct tw_debug_page){
+		.magic = TW_DEBUG_MAGIC,
+		.self = (uintptr_t)page,
+		.version = TW_DEBUG_VERSION,
 		.fd = wheel->engine.fd,
-		.wheel = (uintptr_t)wheel,
-		.owners_at = (uintptr_t)&ids->owners,
-		.owner_count_at = (uintptr_t)&ids->size,
-		.labels_at = (uintptr_t)&ids->labels,
-		.label_count_at = (uintptr_t)&ids->label_count,
+		.owners_at = (uintptr_t)wheel->owners.starts,
+		.labels_at = (uintptr_t)wheel->labels.starts,
 		.pointer_size = sizeof(void *),
-		.wheel_offset = offsetof(struct tw_timer, wheel),
-		.callback_offset = offsetof(struct tw_timer, callback),
-		.index_offset = offsetof(struct tw_timer, index),
-		.marks_offset = offsetof(struct tw_timer, marks),
-		.labelled_mark = TW_LABELLED,
 	};
-	mprotect(sign, sizeof(*sign), PROT_READ);
-	ids->sign = sign;
+	mprotect(page, sizeof(*page), PROT_READ);
+	wheel->debug_page = page;
 }
 
-void tw_sign_remove(struct tw_ids *ids)
+void tw_debug_page_remove(struct twheel *wheel)
 {
-	if (ids->sign)
-		munmap(ids->sign, sizeof(*ids->sign));
+	if (wheel->debug_page)
+		munmap(wheel->debug_page, sizeof(*wheel->debug_page));
 }

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Showing twheelctl where a handle's objects and labels are. */
-#ifndef TW_SIGN_H
-#define TW_SIGN_H
+/* The page by which twheelctl finds a handle's callbacks and labels. */
+#ifndef TW_DEBUG_PAGE_H
+#define TW_DEBUG_PAGE_H
 
-#include "ids.h"
+#include "handle.h"
 
-/* It may fail, which only twheelctl will notice. */
-void tw_sign_post(const struct twheel *wheel, struct tw_ids *ids);
-void tw_sign_remove(struct tw_ids *ids);
+/* Under the lock. If it fails, twheelctl only knows less. */
+void tw_debug_page_post(struct twheel *wheel);
+void tw_debug_page_remove(struct twheel *wheel);
 
-#endif /* TW_SIGN_H */
+#endif /* TW_DEBUG_PAGE_H */

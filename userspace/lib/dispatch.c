@@ -1,271 +1,548 @@
 // SPDX-License-Identifier: MIT
-/* The reader's side: reading records, claiming them, and calling the handler. */
+/*
+ * The reader's side. A dispatch fills the pending queue from the engine, and then takes
+ * each record, claims it and makes the call. A dispatch inside a callback, another thread,
+ * and the next dispatch after a callback that never returned all find the same queue.
+ */
 #include <limits.h>
 
-#include "engine/process.h"
-#include "urgent.h"
+#include "call.h"
+#include "inherit.h"
 
 /* Enough to spread the system call thin, and soon enough back to the sockets. */
-#define DISPATCH_BATCH 128
+#define BATCH 128
+/* A dispatch that finds nothing to deliver stops reading when this many are held back. */
+#define HELD_BACK_MAX (8 * BATCH)
+/* Set aside on the stack, so that a callback's frames are well below any caller's. */
+#define STACK_GAP 4096
 
-static bool is_record(struct twheel *wheel, const struct twheel_expiry *expiry)
+struct dispatch {
+	struct twheel *wheel;
+	/* NULL once it has been ended. The lock is then not held, and the wheel may be gone. */
+	struct tw_call *call;
+	u64 serial;
+	pid_t pid;
+	u64 until_ns;
+	/* The program reads the descriptor itself, and would find nothing behind a signal. */
+	bool silent;
+	/* How many more records it may take. */
+	int budget;
+	/* A timer came due again while its callback ran. */
+	bool repeated;
+	int delivered;
+	int error;
+	/* The engine last said which priorities wait at this time, which holds for so long. */
+	u64 polled_ns, poll_lasts_ns;
+};
+
+/* Records later than this are held back. After a step back, so is one that was due. */
+static __always_inline u64 ripe_until(const struct twheel *wheel, u64 until_ns)
 {
-	return tw_word_is_token(expiry->token) &&
-	       tw_handle_covers(wheel, TWHEEL_ID_INDEX(expiry->id));
+	return tw_engine_on_wall(&wheel->engine) ? min(until_ns, tw_engine_now(&wheel->engine)) :
+						   until_ns;
 }
 
-static __always_inline bool may_be_object(const struct twheel *wheel,
-					  const struct twheel_expiry *record)
+/* Give one-shot timers later than @until_ns back to the engine. A period cannot be. */
+static noinline void return_to_engine(struct twheel *wheel, u64 until_ns)
 {
-	return TWHEEL_ID_TAG(record->id) == TWHEEL_TIMER_TAG && tw_handle_objects(wheel);
+	for (u32 priority = 0; priority < TW_LANES; priority++) {
+		struct tw_pending_list *list = &wheel->pending.lists[priority];
+
+		for (struct twheel_expiry *record = list->first; record < list->end; record++) {
+			if (record->deadline_ns < until_ns ||
+			    tw_word_state(record->token) != TWHEEL_FIRED)
+				continue;
+			tw_unfire(wheel, record);
+			tw_pending_remove(&wheel->pending, list, record);
+		}
+	}
 }
 
-int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
+/* Owners and objects are scattered, so have their cache misses overlap. */
+static void prefetch_objects(const struct twheel *wheel, const struct twheel_expiry *records,
+			     int count)
 {
-	if (!is_record(wheel, expiry))
-		return -EINVAL;
-	if (may_be_object(wheel, expiry))
-		return wheel->objects->claim(wheel, expiry);
-	tw_handle_check_thread(wheel);
-	return tw_claim(wheel->words, expiry, wheel->alone);
+	for (const struct twheel_expiry *record = records; record < records + count; record++) {
+		const struct tw_owner *owner = tw_owner_find(wheel, TWHEEL_ID_INDEX(record->id));
+
+		if (likely(owner))
+			__builtin_prefetch(owner->timer, 1);
+	}
 }
 
-static int read_new(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+/* Read up to @count records into the pending queue. Return: how many, or an error. */
+static int fill(const struct dispatch *dispatch, int count)
 {
-	if (tw_held_any(&wheel->held))
-		return tw_held_read(&wheel->held, &wheel->engine, records, count, TWHEEL_NEVER);
-	return wheel->engine.calls->read(&wheel->engine, records, count);
+	struct twheel *wheel = dispatch->wheel;
+	struct twheel_expiry *records;
+
+	if (!tw_pending_make_room(&wheel->pending, count))
+		return -ENOMEM;
+	records = tw_pending_space(&wheel->pending);
+	count = wheel->engine.calls->read(&wheel->engine, records, count, !dispatch->silent);
+	if (count <= 0)
+		return count;
+	if (wheel->has_owners)
+		prefetch_objects(wheel, records, count);
+	tw_pending_add(&wheel->pending, records, count, dispatch->until_ns);
+	/* The parent has made its first object since this child asked. */
+	if (!tw_handle_is_ours(wheel) && READ_ONCE(wheel->family->has_owners)) {
+		return_to_engine(wheel, 0);
+		return -ECHILD;
+	}
+	return count;
 }
 
-static noinline int read_rest_first(struct twheel *wheel, struct twheel_expiry *records, u32 count)
+static void note_poll(struct dispatch *dispatch, u64 now_ns)
 {
-	struct tw_rest *rest;
-	u32 taken = 0;
-	int ret;
+	const struct tw_scale *scale = &dispatch->wheel->engine.scale;
+	u64 next_time = (tw_tick_of_clock(scale, now_ns) + 1) * scale->tick_units;
 
-	while ((rest = tw_rest_find(&wheel->rests, TWHEEL_NEVER))) {
-		if (taken == count) {
-			tw_rest_leave(rest);
+	dispatch->polled_ns = now_ns;
+	dispatch->poll_lasts_ns = tw_time_to_ns(scale, next_time) - now_ns;
+}
+
+/*
+ * Fetch a timer that has come due and outranks all in the queue. While records wait, an
+ * engine does not follow the clock, so it is asked once in each tick that a batch lasts.
+ */
+static void preempt(struct dispatch *dispatch)
+{
+	struct twheel *wheel = dispatch->wheel;
+	struct tw_engine *engine = &wheel->engine;
+	const u32 higher = tw_pending_outranked_by(&wheel->pending);
+	u64 now_ns;
+
+	if (!higher)
+		return;
+	now_ns = tw_engine_now(engine);
+	/* A step back wraps round, and so counts too. */
+	if (now_ns - dispatch->polled_ns >= dispatch->poll_lasts_ns) {
+		engine->calls->poll(engine);
+		note_poll(dispatch, now_ns);
+	}
+	/* One at a time, as the engine may first give each lower priority its fair turn. */
+	for (u32 tries = 0; tries < TW_LANES && (tw_wake_waiting(engine->map) & higher) &&
+			    wheel->pending.count < 2 * HELD_BACK_MAX;
+	     tries++) {
+		if (fill(dispatch, 1) <= 0)
+			break;
+		if (tw_pending_outranked_by(&wheel->pending) != higher) {
+			dispatch->budget++;
 			break;
 		}
-		taken += tw_rest_take(rest, TWHEEL_NEVER, &records[taken]);
 	}
-	ret = taken < count ? read_new(wheel, records + taken, count - taken) : 0;
-	return ret < 0 && taken ? (int)taken : (int)taken + ret;
 }
 
-int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
+static noinline bool take_slowly(struct dispatch *dispatch, struct twheel_expiry *record)
 {
-	if (!count)
-		return -EINVAL;
-	count = min(count, INT_MAX / sizeof(*records));
-	tw_handle_check_thread(wheel);
-	if (tw_rest_any(&wheel->rests, TWHEEL_NEVER))
-		return read_rest_first(wheel, records, (u32)count);
-	return read_new(wheel, records, (u32)count);
+	struct twheel *wheel = dispatch->wheel;
+	struct tw_pending *pending = &wheel->pending;
+	u64 until_ns;
+
+	if (!pending->count)
+		return false;
+	if (tw_wake_waiting(wheel->engine.map))
+		preempt(dispatch);
+	until_ns = ripe_until(wheel, dispatch->until_ns);
+	/* What should go next may be waiting only for the caller to read its clock. */
+	if (dispatch->delivered && dispatch->until_ns != TWHEEL_NEVER) {
+		u32 higher = tw_pending_outranked_by(pending);
+		u32 top = higher ? (higher & BIT(TWHEEL_PRIORITY_NORMAL) ?
+					    BIT(TWHEEL_PRIORITY_LOW) :
+					    BIT(TWHEEL_PRIORITY_NORMAL)) :
+				   BIT(TWHEEL_PRIORITY_HIGH);
+
+		if (!tw_pending_has_ripe(pending, top, until_ns))
+			return false;
+	}
+	return tw_pending_take(pending, until_ns, tw_wake_waiting(wheel->engine.map), record);
+}
+
+static noinline void after_losing_call(struct dispatch *dispatch)
+{
+	if (READ_ONCE(dispatch->call->serial) == dispatch->serial + TW_CLOSED_WITH_RELEASE) {
+		struct tw_call *call = dispatch->call;
+
+		dispatch->call = NULL;
+		tw_call_release_after_close(call);
+	}
+	dispatch->call = NULL;
+}
+
+/* After the program's code: take the lock again. Return: false if the dispatch is over. */
+static __always_inline bool resume(struct dispatch *dispatch, struct twheel *wheel,
+				   struct tw_call *call)
+{
+	if (unlikely(READ_ONCE(call->serial) != dispatch->serial)) {
+		after_losing_call(dispatch);
+		return false;
+	}
+	tw_lock_take(&wheel->local->lock);
+	if (likely(call->serial == dispatch->serial && wheel->local->pid == dispatch->pid))
+		return true;
+	/* The callback has forked, and the rest of the batch is the parent's. */
+	if (call->serial == dispatch->serial)
+		tw_call_end(wheel, call);
+	tw_unlock(wheel);
+	dispatch->call = NULL;
+	return false;
+}
+
+/* For twheel_timer_destroy_nowait(). @from is this dispatch's call, or one that has ended. */
+static noinline bool release(struct dispatch *dispatch, struct tw_call *from)
+{
+	struct twheel_timer *timer = (struct twheel_timer *)from->destroyed;
+	twheel_release *function = from->release;
+	struct twheel *wheel = dispatch->wheel;
+	void *context = from->context;
+
+	from->release = NULL;
+	if (from != dispatch->call)
+		tw_call_end(wheel, from);
+	tw_unlock(wheel);
+	function(context, timer);
+	return resume(dispatch, wheel, dispatch->call);
+}
+
+/* Return: false if the dispatch is over. */
+static noinline bool run_sequel(struct dispatch *dispatch)
+{
+	struct tw_call *call = dispatch->call;
+
+	/* One more call at once, and no more, or other threads could keep this one here. */
+	if (call->missed.count) {
+		dispatch->budget = dispatch->repeated ? 0 : dispatch->budget + 1;
+		dispatch->repeated = true;
+	}
+	tw_call_returned(dispatch->wheel, call);
+	return !call->release || release(dispatch, call);
+}
+
+/* A callback never runs beside itself, and a dispatch never waits. Return: true if put off. */
+static noinline bool put_off(struct twheel *wheel, const struct twheel_expiry *record)
+{
+	const u32 index = TWHEEL_ID_INDEX(record->id);
+	struct tw_call *running = tw_call_find(wheel, index);
+
+	if (!running)
+		return false;
+	if (READ_ONCE(*tw_word_of(wheel, index)) == record->token) {
+		tw_call_add_missed(wheel, running, record);
+		tw_call_end_if_over(wheel, running, 0);
+	}
+	return true;
+}
+
+/*
+ * Finding the object, claiming its record and noting the call are one step under the lock.
+ * So whoever holds the lock, and has cancelled the word, finds either the call or the
+ * certainty that there will be none. Return: false if the dispatch is over.
+ */
+static __always_inline bool deliver(struct dispatch *dispatch, struct twheel *wheel,
+				    struct tw_call *call, struct twheel_expiry *record)
+{
+	const u32 index = TWHEEL_ID_INDEX(record->id);
+	struct tw_owner *owner = tw_owner_find(wheel, index);
+	const bool is_object = tw_owner_is_object(owner, record->id);
+
+	if (is_object && unlikely(wheel->calls->next) && put_off(wheel, record))
+		return true;
+	if (!tw_word_claim(tw_word_of(wheel, index), record->token, wheel->one_thread))
+		return true;
+	dispatch->delivered++;
+	if (is_object) {
+		struct twheel_timer *timer = (struct twheel_timer *)owner->timer;
+		twheel_callback *callback = owner->callback;
+
+		owner->called = true;
+		call->index = index;
+		tw_unlock(wheel);
+		callback(call->context, timer, record);
+	} else {
+		record->id = tw_owner_full_id(owner, record->id);
+		tw_unlock(wheel);
+		call->handler(call->handler_context, record);
+	}
+	if (!resume(dispatch, wheel, call))
+		return false;
+	if (unlikely(call->has_sequel))
+		return run_sequel(dispatch);
+	call->index = TW_NO_INDEX;
+	return true;
+}
+
+static noinline bool find_word(struct dispatch *dispatch, const struct twheel_expiry *record)
+{
+	int ret = tw_handle_catch_up(dispatch->wheel, TWHEEL_ID_INDEX(record->id));
+
+	if (ret > 0)
+		return true;
+	tw_pending_put_back(&dispatch->wheel->pending, record);
+	dispatch->error = ret ?: -EIO;
+	return false;
+}
+
+/* Deliver ripe records from the queue, within the budget. Return: false if the dispatch is over. */
+static bool deliver_pending(struct dispatch *dispatch)
+{
+	struct twheel *wheel = dispatch->wheel;
+	struct tw_pending *pending = &wheel->pending;
+	const bool on_wall = tw_engine_on_wall(&wheel->engine);
+	struct tw_call *call = dispatch->call;
+	struct twheel_expiry record;
+
+	for (; dispatch->budget > 0; dispatch->budget--) {
+		if ((on_wall || unlikely(tw_wake_waiting(wheel->engine.map)) ||
+		     !tw_pending_take_first(pending, dispatch->until_ns, &record)) &&
+		    !take_slowly(dispatch, &record))
+			break;
+		if (unlikely(TWHEEL_ID_INDEX(record.id) >= tw_capacity(wheel)) &&
+		    !find_word(dispatch, &record))
+			break;
+		if (unlikely(!pending->count)) {
+			WRITE_ONCE(pending->first_ns, TWHEEL_NEVER);
+			tw_engine_signal(&wheel->engine, TW_SIGNAL_NONE);
+		}
+		if (!deliver(dispatch, wheel, call, &record))
+			return false;
+	}
+	return true;
+}
+
+/* Records that were left in the queue go first. Return: whether the engine has been read. */
+static bool deliver_batch(struct dispatch *dispatch)
+{
+	struct twheel *wheel = dispatch->wheel;
+	int reads = 0, ret;
+
+	for (;;) {
+		if (wheel->pending.count > 1)
+			tw_engine_signal(&wheel->engine, TW_SIGNAL_SOON);
+		if (wheel->pending.count && (!deliver_pending(dispatch) || dispatch->error))
+			return reads;
+		if (dispatch->delivered && (reads || dispatch->budget <= 0))
+			return reads;
+		/* All that it took had been cancelled. */
+		if (dispatch->budget <= 0) {
+			dispatch->budget = BATCH;
+			continue;
+		}
+		if (reads == HELD_BACK_MAX / BATCH)
+			return reads;
+		/* More would only be held back too, until the caller reads its clock. */
+		if (wheel->pending.count >= HELD_BACK_MAX &&
+		    dispatch->until_ns < tw_engine_now(&wheel->engine))
+			return reads || !dispatch->delivered;
+		ret = fill(dispatch, dispatch->budget);
+		reads++;
+		if (ret <= 0) {
+			dispatch->error = ret;
+			return true;
+		}
+		if (unlikely(tw_wake_waiting(wheel->engine.map)))
+			note_poll(dispatch, tw_engine_now(&wheel->engine));
+	}
+}
+
+/* Leave the queue to the next dispatch, and have the descriptor say if one is needed. */
+static void finish(struct twheel *wheel, u64 until_ns, bool again, bool silent)
+{
+	struct tw_pending *pending = &wheel->pending;
+
+	if (unlikely(pending->count) && silent) {
+		return_to_engine(wheel, 0);
+	} else if (unlikely(pending->count)) {
+		if (tw_engine_on_wall(&wheel->engine))
+			return_to_engine(wheel, tw_add_or_never(tw_engine_now(&wheel->engine), 1));
+		again |= tw_pending_has_ripe(pending, TW_ALL_PRIORITIES,
+					     ripe_until(wheel, until_ns));
+	}
+	tw_pending_update_first(pending);
+	tw_engine_signal(&wheel->engine, again ? TW_SIGNAL_NOW : TW_SIGNAL_NONE);
+}
+
+/* Runs if a callback throws, or its thread is cancelled or exits. */
+static void end_unwound(struct dispatch *dispatch)
+{
+	struct tw_call *call = dispatch->call;
+
+	if (likely(!call) || !resume(dispatch, dispatch->wheel, call))
+		return;
+	tw_call_end(dispatch->wheel, call);
+	finish(dispatch->wheel, dispatch->until_ns, call->release, dispatch->silent);
+	tw_unlock(dispatch->wheel);
 }
 
 static void ignore(void *context, const struct twheel_expiry *expiry)
 {
 }
 
-/*
- * From *@reached, which is kept at the record in hand, until the end or the turn's.
- * Each is looked at only then: an earlier handler may cancel it, or adopt it.
- */
-static __always_inline int call_handlers(struct twheel *wheel, const struct twheel_expiry **reached,
-					 const struct twheel_expiry *end, twheel_handler *handler,
-					 void *context, bool alone)
+/* A dispatch inside a callback takes what it was not given from the one that it is in. */
+static void choose_handler(struct tw_call *call, twheel_handler *handler, void *context)
 {
-	const struct twheel_expiry *record = *reached;
-	const u32 turn = READ_ONCE(wheel->rests.turn);
-	u64 *words = wheel->words;
-	int delivered = 0;
+	const struct tw_call *outer = call->next;
 
-	do {
-		*reached = record;
-		if (unlikely(may_be_object(wheel, record)))
-			return delivered +
-			       wheel->objects->deliver(wheel, reached, end, handler, context);
-		if (!tw_claim(words, record, alone))
-			continue;
-		handler(context, record);
-		delivered++;
-		if (unlikely(READ_ONCE(wheel->rests.turn) != turn))
-			break;
-	} while (++record < end);
-	return delivered;
+	while (outer && !(outer->thread == call->thread && outer->handler))
+		outer = outer->next;
+	call->handler = handler ? handler : outer ? outer->handler : ignore;
+	call->handler_context = handler || !outer ? context : outer->handler_context;
+	call->context = context || !outer ? context : outer->context;
 }
 
-static int deliver_one(struct twheel *wheel, const struct twheel_expiry *record,
-		       twheel_handler *handler, void *context)
+/* Return: false if the dispatch is over. */
+static bool make_owed_releases(struct dispatch *dispatch)
 {
-	return call_handlers(wheel, &record, record + 1, handler, context, wheel->alone);
-}
-
-/*
- * The slow way through a batch. Any handler may take from the rest, so it is found anew.
- * Return: @delivered, which is how many have gone before, and how many more went.
- */
-static noinline int deliver_rest(struct twheel *wheel, u64 until_ns, twheel_handler *handler,
-				 void *context, struct tw_lookout lookout, int delivered)
-{
-	struct twheel_expiry record;
-	struct tw_rest *rest;
-
-	while ((rest = tw_rest_find(&wheel->rests, until_ns))) {
-		if (tw_urgent_possible(wheel))
-			tw_urgent_fetch(wheel, rest, &lookout);
-		/* What should go next may be waiting only for the caller to read its clock. */
-		if ((delivered && rest->records[rest->first].deadline_ns > until_ns) ||
-		    !tw_rest_take(rest, until_ns, &record)) {
-			tw_rest_leave(rest);
-			break;
-		}
-		delivered += deliver_one(wheel, &record, handler, context);
+	for (struct tw_call *call = dispatch->call->next; call;) {
+		if (call->thread)
+			call = call->next;
+		else if (release(dispatch, call))
+			call = dispatch->wheel->calls;
+		else
+			return false;
 	}
-	return delivered;
+	return true;
 }
 
-/* Nothing can pass a batch before the next tick, so until then it only reads the clock. */
-static noinline int deliver_watchfully(struct twheel *wheel, struct tw_rest *rest,
-				       const struct twheel_expiry *end, u64 until_ns,
-				       twheel_handler *handler, void *context)
+/* Called with the lock, which it drops. Deliver @given records from the queue, or if -1, a batch. */
+static noinline int run(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context,
+			int given)
 {
-	const struct twheel_expiry *records = rest->batch, *next = records;
-	const struct tw_lookout lookout = tw_urgent_begin(wheel);
-	const u32 turn = READ_ONCE(wheel->rests.turn);
-	int delivered = 0;
+	char *gap = __builtin_alloca(STACK_GAP);
+	struct dispatch dispatch __attribute__((__cleanup__(end_unwound))) = {
+		.wheel = wheel,
+		.call = tw_call_begin(wheel, TW_STACK_POSITION, (uintptr_t)gap),
+		.pid = wheel->local->pid,
+		.until_ns = until_ns,
+		.silent = given >= 0 && !wheel->reads_records && !wheel->engine.process,
+		.budget = given < 0 ? BATCH : given,
+	};
+	bool read = true;
 
-	do {
-		rest->reached = next;
-		delivered += call_handlers(wheel, &next, next + 1, handler, context, wheel->alone);
-	} while (READ_ONCE(wheel->rests.turn) == turn && ++next < end &&
-		 !tw_urgent_tick_came(&lookout, tw_engine_now(&wheel->engine)));
-	tw_rest_stop(&wheel->rests, records);
-	return deliver_rest(wheel, until_ns, handler, context, lookout, delivered);
-}
-
-static int deliver_batch(struct twheel *wheel, struct tw_rest *rest,
-			 const struct twheel_expiry *records, int count, u64 until_ns,
-			 twheel_handler *handler, void *context)
-{
-	const struct twheel_expiry *end = records + count;
-	const u32 turn = READ_ONCE(wheel->rests.turn);
-	int delivered;
-
-	rest->batch = records;
-	rest->reached = records;
-	if (tw_urgent_possible(wheel))
-		return deliver_watchfully(wheel, rest, end, until_ns, handler, context);
-	delivered = wheel->alone ?
-			    call_handlers(wheel, &rest->reached, end, handler, context, true) :
-			    call_handlers(wheel, &rest->reached, end, handler, context, false);
-	if (likely(READ_ONCE(wheel->rests.turn) == turn)) {
-		tw_rest_end(rest);
-		return delivered;
+	if (unlikely(!dispatch.call)) {
+		tw_unlock(wheel);
+		return -ENOMEM;
 	}
-	tw_rest_stop(&wheel->rests, records);
-	return deliver_rest(wheel, until_ns, handler, context, (struct tw_lookout){ 0 }, delivered);
-}
-
-static int deliver(struct twheel *wheel, const struct twheel_expiry *records, int count,
-		   u64 until_ns, twheel_handler *handler, void *context)
-{
-	struct tw_rest *rest = count > 1 ? tw_rest_begin(&wheel->rests, records, count) : NULL;
-	const u32 generation = wheel->generation;
-	int delivered = 0;
-
-	if (!handler)
-		handler = ignore;
-	tw_handle_get(wheel);
-	if (rest)
-		delivered = deliver_batch(wheel, rest, records, count, until_ns, handler, context);
-	else
-		for (int i = 0; i < count && wheel->generation == generation; i++)
-			delivered += deliver_one(wheel, &records[i], handler, context);
-	tw_handle_put(wheel);
-	return delivered;
-}
-
-int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
-		   twheel_handler *handler, void *context)
-{
-	tw_handle_check_thread(wheel);
-	if (count > INT_MAX / sizeof(*records))
-		return -E2BIG;
-	for (size_t i = 0; i < count; i++)
-		if (!is_record(wheel, &records[i]) || !records[i].count)
-			return -EINVAL;
-	return deliver(wheel, records, (int)count, TWHEEL_NEVER, handler, context);
-}
-
-int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
-{
-	struct twheel_expiry records[DISPATCH_BATCH];
-	int count;
-
-	/* No signal would follow a batch of such records that had all been cancelled. */
-	if (tw_held_any(&wheel->held) || tw_rest_any(&wheel->rests, TWHEEL_NEVER))
-		return twheel_dispatch_until(wheel, TWHEEL_NEVER, handler, context);
-	tw_handle_check_thread(wheel);
-	count = wheel->engine.calls->read(&wheel->engine, records, DISPATCH_BATCH);
-	return count <= 0 ? count : deliver(wheel, records, count, TWHEEL_NEVER, handler, context);
-}
-
-static int dispatch_new(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context)
-{
-	struct twheel_expiry records[DISPATCH_BATCH];
-	int ret;
-
-	do {
-		ret = tw_held_read(&wheel->held, &wheel->engine, records, DISPATCH_BATCH, until_ns);
-		if (ret <= 0)
-			return ret;
-		ret = deliver(wheel, records, ret, until_ns, handler, context);
-	} while (!ret);
-	return ret;
-}
-
-/*
- * The engine is read as well, as this may be the answer to its only signal. But a loop
- * with a cached clock asks what is due, and its clock is too old by then for a new batch.
- */
-static noinline int dispatch_rest_first(struct twheel *wheel, u64 until_ns, twheel_handler *handler,
-					void *context)
-{
-	const u32 generation = wheel->generation;
-	int delivered, ret = 0;
-
-	tw_handle_get(wheel);
-	do {
-		delivered = deliver_rest(wheel, until_ns, handler ? handler : ignore, context,
-					 (struct tw_lookout){ 0 }, 0);
-	} while (!delivered && tw_rest_any(&wheel->rests, until_ns));
-	if (!delivered || (until_ns == TWHEEL_NEVER && wheel->generation == generation &&
-			   !tw_rest_any(&wheel->rests, until_ns)))
-		ret = dispatch_new(wheel, until_ns, handler, context);
-	tw_handle_put(wheel);
-	return ret < 0 && delivered ? delivered : delivered + ret;
+	dispatch.serial = dispatch.call->serial;
+	choose_handler(dispatch.call, handler, context);
+	if (wheel->has_owners)
+		tw_objects_enter(wheel);
+	if (make_owed_releases(&dispatch)) {
+		if (given < 0)
+			read = deliver_batch(&dispatch);
+		else
+			deliver_pending(&dispatch);
+	}
+	if (likely(dispatch.call)) {
+		tw_call_end(wheel, dispatch.call);
+		dispatch.call = NULL;
+		/* This may have been the answer to the engine's only signal. */
+		finish(wheel, until_ns, !read, dispatch.silent);
+		tw_unlock(wheel);
+	}
+	return dispatch.delivered ?: dispatch.error;
 }
 
 int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
 			  void *context)
 {
-	tw_handle_check_thread(wheel);
-	if (tw_rest_any(&wheel->rests, now_ns))
-		return dispatch_rest_first(wheel, now_ns, handler, context);
-	return dispatch_new(wheel, now_ns, handler, context);
+	int ret = tw_permit(wheel, TW_NEED_RECORDS);
+
+	if (ret)
+		return ret;
+	tw_lock(wheel);
+	return run(wheel, now_ns, handler, context, -1);
 }
 
-int twheel_due(const struct twheel *wheel)
+int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
 {
-	u64 alarm_ns;
+	return twheel_dispatch_until(wheel, TWHEEL_NEVER, handler, context);
+}
 
-	if (tw_held_any(&wheel->held) || tw_rest_any(&wheel->rests, TWHEEL_NEVER))
-		return 1;
-	if (likely(!wheel->engine.process))
-		return tw_wake_ready(wheel->engine.map);
-	alarm_ns = tw_process_alarm(&wheel->engine);
-	return alarm_ns != TWHEEL_NEVER && alarm_ns <= twheel_now(wheel);
+/* Return: 0 if a read can have given @record. */
+static int check_record(struct twheel *wheel, const struct twheel_expiry *record)
+{
+	int ret = tw_word_is_token(record->token) && tw_word_priority(record->token) < TW_LANES ?
+			  tw_has_word(wheel, TWHEEL_ID_INDEX(record->id)) :
+			  0;
+
+	return ret > 0 ? 0 : ret ?: -EINVAL;
+}
+
+/* The program read @record itself, so a blind store may have crossed that read. */
+static void add_given(struct twheel *wheel, struct twheel_expiry record, bool in_front)
+{
+	const u32 index = TWHEEL_ID_INDEX(record.id);
+
+	if (TWHEEL_ID_TAG(record.id) == TWHEEL_TIMER_TAG && !wheel->engine.process &&
+	    (READ_ONCE(*tw_word_of(wheel, index)) & TWHEEL_WORD_FILED))
+		tw_kick(wheel, TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE | index, TW_LOCKED);
+	record.id = TW_ENGINE_ID(record.id);
+	if (in_front)
+		tw_pending_put_back(&wheel->pending, &record);
+	else
+		tw_pending_add(&wheel->pending, &record, 1, TWHEEL_NEVER);
+}
+
+int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
+		   twheel_handler *handler, void *context)
+{
+	int ret = count > INT_MAX / sizeof(*records) ? -E2BIG : tw_permit(wheel, TW_NEED_RECORDS);
+	bool in_front;
+
+	for (size_t i = 0; i < count && !ret; i++)
+		ret = records[i].count ? check_record(wheel, &records[i]) : -EINVAL;
+	if (ret)
+		return ret;
+	tw_lock(wheel);
+	if (!tw_pending_make_room(&wheel->pending, count)) {
+		tw_unlock(wheel);
+		return -ENOMEM;
+	}
+	/* What twheel_read() took from the front of the queue goes back there. */
+	in_front = wheel->pending.count && wheel->pending.read_in_part;
+	for (size_t i = 0; i < count; i++)
+		add_given(wheel, records[in_front ? count - 1 - i : i], in_front);
+	if (wheel->pending.count > 1 && wheel->reads_records)
+		tw_engine_signal(&wheel->engine, TW_SIGNAL_SOON);
+	return run(wheel, TWHEEL_NEVER, handler, context,
+		   (int)(in_front ? count : wheel->pending.count));
+}
+
+int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
+{
+	int taken = 0, ret = count ? tw_permit(wheel, TW_NEED_RECORDS) : -EINVAL;
+	const int room = (int)min(count, INT_MAX / sizeof(*records));
+	struct tw_engine *engine = &wheel->engine;
+
+	if (ret)
+		return ret;
+	tw_lock(wheel);
+	wheel->reads_records = true;
+	while (taken < room && wheel->pending.count &&
+	       tw_pending_take(&wheel->pending, ripe_until(wheel, TWHEEL_NEVER),
+			       tw_wake_waiting(engine->map), &records[taken]))
+		taken++;
+	if (taken < room)
+		ret = engine->calls->read(engine, records + taken, room - taken, false);
+	wheel->pending.read_in_part = wheel->pending.count;
+	finish(wheel, TWHEEL_NEVER, taken == room, false);
+	taken += ret > 0 ? ret : 0;
+	for (int i = 0; i < taken && wheel->has_owners; i++)
+		records[i].id =
+			tw_owner_full_id(tw_owner_find(wheel, TWHEEL_ID_INDEX(records[i].id)),
+					 records[i].id);
+	tw_unlock(wheel);
+	return taken ?: ret;
+}
+
+int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
+{
+	const u32 index = TWHEEL_ID_INDEX(expiry->id);
+	int ret = tw_permit(wheel, TW_NEED_RECORDS) ?: check_record(wheel, expiry);
+
+	if (ret || tw_owner_is_object(tw_owner_find(wheel, index), expiry->id))
+		return ret ?: -EINVAL;
+	tw_handle_check_thread(wheel);
+	return tw_word_claim(tw_word_of(wheel, index), expiry->token, wheel->one_thread);
 }

@@ -6,9 +6,11 @@
  */
 #include <stdlib.h>
 
+#include "call.h"
 #include "engine/device.h"
 #include "engine/process.h"
-#include "handle.h"
+#include "inherit.h"
+#include "owner.h"
 
 #define COPY_BATCH 256
 
@@ -40,7 +42,7 @@ static int note_timers(struct twheel *wheel, struct tw_snapshot **snapshot)
 		if (ret <= 0)
 			return ret;
 		(*snapshot)->timers[count] = (struct twheel_request){
-			.id = id,
+			.id = TW_ENGINE_ID(id),
 			.time_ns = timer.deadline_ns,
 			.period_ns = timer.period_ns,
 			.priority = timer.priority,
@@ -89,51 +91,72 @@ static int insert_all(struct twheel *wheel, struct tw_snapshot *snapshot)
 	return 0;
 }
 
-static int open_alike(struct twheel *wheel, struct twheel **other)
+/* The copy is whole before the handle turns to it, so a failure changes nothing. */
+static int make_copy(struct twheel *wheel, struct twheel **copy)
 {
 	struct twheel_info info;
-	int ret = twheel_get_info(wheel, &info);
-
-	if (ret)
-		return ret;
-	return twheel_open(other, &(struct twheel_options){
-					  .flags = info.setup.flags,
-					  .tick_ns = info.setup.tick_ns,
-					  .name = info.setup.name,
-					  .limit = info.setup.limit,
-				  });
-}
-
-/* The copy is whole before the handle turns to it, so a failure changes nothing. */
-static int copy_device(struct twheel *wheel)
-{
-	struct twheel *copy = NULL;
 	int ret = wheel->snapshot ? 0 : twheel_fork_prepare(wheel);
 
-	if (!ret)
-		ret = open_alike(wheel, &copy);
-	if (!ret)
-		ret = twheel_reserve(copy, READ_ONCE(wheel->capacity));
-	if (!ret)
-		ret = insert_all(copy, wheel->snapshot);
-	if (!ret)
-		ret = tw_device_switch(&wheel->engine, &copy->engine);
-	if (!ret) {
-		/* The epoch is another if the child is in another time namespace. */
-		wheel->scale = copy->scale;
-		wheel->last_ns = 0;
-		wheel->last_time_bits = 0;
-		/* The token of a record from the old wheel may be that of another arming here. */
-		tw_held_forget(&wheel->held);
-		tw_rest_forget(&wheel->rests);
-		wheel->generation++;
-		twheel_fork_parent(wheel);
-	}
-	twheel_close(copy);
-	return ret;
+	ret = ret ?: twheel_get_info(wheel, &info);
+	if (ret)
+		return ret;
+	ret = twheel_open(copy, &(struct twheel_options){
+					.flags = info.setup.flags,
+					.tick_ns = info.setup.tick_ns,
+					.name = info.setup.name,
+					.limit = info.setup.limit,
+				});
+	return ret						 ?:
+		       twheel_reserve(*copy, tw_capacity(wheel)) ?:
+								   insert_all(*copy, wheel->snapshot);
+}
+
+static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
+{
+	int ret = tw_handle_catch_up(copy, 0);
+
+	if (ret < 0)
+		return ret;
+	ret = tw_device_swap(&wheel->engine, &copy->engine);
+	if (ret)
+		return ret;
+	copy->engine.lock = &copy->local->lock;
+	wheel->engine.lock = &wheel->local->lock;
+	wheel->capacity = copy->capacity;
+	/* The epoch is another if the child is in another time namespace. */
+	wheel->last_ns = 0;
+	wheel->last_time_bits = 0;
+	/* The token of a record from the old wheel may be that of another arming here. */
+	for (struct tw_call *call = wheel->calls; call; call = call->next)
+		call->missed.count = 0;
+	tw_pending_free(&wheel->pending);
+	twheel_fork_parent(wheel);
+	return 0;
 }
 
 int twheel_fork_child(struct twheel *wheel)
 {
-	return wheel->engine.process ? tw_process_renew_alarm(&wheel->engine) : copy_device(wheel);
+	struct tw_family *family = tw_family_create();
+	struct twheel *copy = NULL;
+	int ret = family ? 0 : -ENOMEM;
+
+	tw_notice_process(wheel);
+	if (!ret && !wheel->engine.process)
+		ret = make_copy(wheel, &copy);
+	tw_lock(wheel);
+	if (!ret)
+		ret = copy ? turn_to_copy(wheel, copy) :
+			     tw_process_renew_alarm(&wheel->engine, true);
+	if (!ret) {
+		struct tw_family *parents = wheel->family;
+
+		family->has_owners = wheel->has_owners;
+		wheel->family = family;
+		family = parents;
+		tw_take_over(wheel);
+	}
+	tw_unlock(wheel);
+	tw_family_free(family);
+	twheel_close(copy);
+	return ret;
 }

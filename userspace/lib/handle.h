@@ -1,77 +1,121 @@
 /* SPDX-License-Identifier: MIT */
-/* What a struct twheel is. */
+/* What a struct twheel is, and its lock, its words and its engine's ioctls. */
 #ifndef TW_HANDLE_H
 #define TW_HANDLE_H
 
-#include "core/word.h"
+#include "bitmap.h"
 #include "engine/engine.h"
-#include "held.h"
-#include "rest.h"
+#include "pending.h"
 
-/* What objects/ adds to a handle. */
-struct tw_objects {
+#define TW_FREE_CACHE 64
+
+/*
+ * The part of a handle that a child of fork() finds zeroed (MADV_WIPEONFORK). Each fast
+ * path depends on some field here, so a child takes the slow one at no cost to its parent.
+ */
+struct tw_local {
 	/*
-	 * As twheel_deliver(), from *@reached, which has the objects' tag, until the end of
-	 * the records or of the turn. It keeps *@reached at the record in hand.
+	 * Ids below one of these need no check: the first on a wheel with no flag, the second
+	 * with TWHEEL_SETUP_ONE_THREAD. Both are 0 once any index has had an owner.
 	 */
-	int (*deliver)(struct twheel *wheel, const struct twheel_expiry **reached,
-		       const struct twheel_expiry *end, twheel_handler *handler, void *context);
-	/* As twheel_claim(), for a record with that tag. */
-	int (*claim)(struct twheel *wheel, const struct twheel_expiry *record);
-	/* Whether a timer object has this index, which is below the limit. */
-	bool (*owns)(struct twheel *wheel, u32 index);
-	void (*close)(struct tw_objects *objects);
-	/* What @owns goes by. NULL until the first timer object. */
-	struct tw_guard *guard;
+	__aligned_u64 plain_limit;
+	u64 one_thread_limit;
+	/* This process, once it has made a call that needs to know. */
+	pid_t pid;
+	/* The handle is this process's: it opened it, or took it over. See inherit.h. */
+	bool ours;
+	/* A child has waited once for its parent to exit. */
+	bool waited;
+	/* The objects' mode is TW_LOCK_FREE. */
+	bool lock_free;
+	/* Guards the rest of the handle, and a process engine. Never held during a callback. */
+	struct tw_lock lock;
 };
 
-/* All protocol state is in the map, so a forked child's copy works on. */
+/* The part that a process and its forked children share. */
+struct tw_family {
+	/* The process whose handle it is, or 0 once that has closed it. */
+	pid_t pid;
+	bool has_owners;
+};
+
+/* How timer objects are started and stopped. A handle only goes down this list. */
+enum tw_object_mode {
+	/* Under the lock, with blind stores where possible. See timer.c. */
+	TW_BLIND,
+	/* By compare-exchange, because threads or processes really share the wheel. */
+	TW_LOCK_FREE,
+	/* Under the lock, and checked against their owners, because one has been copied. */
+	TW_CHECKED,
+};
+
 struct twheel {
-	/*
-	 * The capacity again if the wheel has no flag that changes the calls, or has
-	 * one thread; else 0. So the check of an index also chooses its path. Both
-	 * are 0 once the wheel has had a timer object, as is @raw_capacity.
-	 */
-	__aligned_u64 plain_capacity;
-	u64 alone_capacity;
-	u64 *words;
-	struct tw_scale scale;
-	/* What a cancel keeps of a filed word. */
-	u64 kept;
-	/* NULL until the first id or timer object is asked for. */
-	struct tw_objects *objects;
-
-	/* TWHEEL_SETUP_ONE_THREAD. The next three fields are that thread's. */
-	bool alone;
-	/* For tw_word_move_alone(). */
-	u64 alone_mask;
+	struct tw_local *local;
+	/* The bias whose holder may make blind stores. Otherwise one that nobody holds. */
+	struct tw_bias *blind_bias;
 	/* A loop's turn starts many timers for one deadline, which is converted once. */
-	u64 last_ns;
+	__aligned_u64 last_ns;
 	u64 last_time_bits;
-
-	/* A trusted lower bound of the wheel's: nobody else can write it. */
-	__aligned_u64 capacity;
-	/* The same while no raw id can hit a timer object, which is until it is @guarded. */
-	__aligned_u64 raw_capacity;
-	bool guarded;
+	/* A word's only writer may move it with a store if these bits are as in the new word. */
+	u64 move_mask;
+	/* What a cancel keeps of a filed word. */
+	u64 cancel_mask;
+	/* Words below this can be used. Unlike the map's capacity, nobody else can write it. */
+	u64 capacity;
+	/* The calls that are under way. See call.h. */
+	struct tw_call *calls;
+	bool one_thread;
+	bool attached;
+	bool has_owners;
+	/* The program has used twheel_read(), and so does not read the descriptor itself. */
+	bool reads_records;
 	struct tw_engine engine;
-	struct tw_held held;
 
-	/* One until the close, and one for each delivery under way, which a handler may outlast. */
-	u32 users;
-	bool closed;
-	/* Changes when the handle lets go of its wheel, which ends each batch from that one. */
-	u32 generation;
-	struct tw_rests rests;
-	/* It has armed a high timer, of which the engine may not know yet. */
-	bool has_high;
-	/* The timerfds that end waits. */
-	struct tw_deadline *deadlines;
+	/* A struct tw_owner for each index, and those that have one or are in the cache. */
+	struct tw_segments owners;
+	struct tw_bitmap in_use;
+	/* Free indexes for the next objects, the last first: its word is likely to be cached. */
+	u32 free_count;
+	u32 free_cache[TW_FREE_CACHE];
+
+	enum tw_object_mode object_mode;
+	/* Calls of twheel_cancel_all() under way, during which no store is blind. */
+	u32 sweeps;
+	/* Who last changed or dispatched objects, and how often that has been another thread. */
+	uintptr_t last_thread;
+	u32 handovers;
+
+	struct tw_pending pending;
+	struct tw_call *idle_calls;
+	/* A futex, which changes when a callback that a thread waits for has returned. */
+	u32 callbacks_ended;
+
+	struct tw_family *family;
 	/* From twheel_fork_prepare() until the fork is over. */
 	struct tw_snapshot *snapshot;
-	/* In a debug build, the one thread, once it is known. */
-	pthread_t owner;
+	/* For twheelctl. */
+	struct tw_segments labels;
+	struct tw_debug_page *debug_page;
+	/* In a debug build, the thread of a one-thread wheel, once it is known. */
+	uintptr_t only_thread;
 };
+
+/* What a caller that changes a word can rely on: any of these, or nothing. */
+enum tw_access {
+	/* It holds the lock, or needs none. */
+	TW_LOCKED = 1,
+	/* Nobody else changes the word, except the module's interrupt. A store will do. */
+	TW_SOLE_WRITER = 2,
+	TW_ONE_THREAD = TW_LOCKED | TW_SOLE_WRITER,
+};
+
+int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument, enum tw_access access);
+/* Catch up with growth, whoever caused it. Return: 1 if @index has a word, 0, or an error. */
+int tw_handle_catch_up(struct twheel *wheel, u64 index);
+/* Give words to @count indexes. The caller does not hold the lock. */
+int tw_handle_grow(struct twheel *wheel, u64 count);
+/* Set the limits in struct tw_local, after a change to anything that they depend on. */
+void tw_handle_update_limits(struct twheel *wheel);
 
 #ifdef TWHEEL_DEBUG
 void tw_handle_check_thread(struct twheel *wheel);
@@ -81,88 +125,58 @@ static inline void tw_handle_check_thread(struct twheel *wheel)
 }
 #endif
 
-static inline void tw_handle_get(struct twheel *wheel)
-{
-	__atomic_add_fetch(&wheel->users, 1, __ATOMIC_RELAXED);
-}
-
-void tw_handle_put(struct twheel *wheel);
-
-/* Before a timer gets @priority. A wheel's first high timer may come in the middle of a batch. */
-static inline void tw_handle_note_priority(struct twheel *wheel, u32 priority)
-{
-	if (likely(priority != TWHEEL_PRIORITY_HIGH) || READ_ONCE(wheel->has_high) ||
-	    !(wheel->engine.features & TWHEEL_FEATURE_WAITING))
-		return;
-	WRITE_ONCE(wheel->has_high, true);
-	tw_rest_end_turn(&wheel->rests);
-}
-
-static inline int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument)
+static __always_inline void tw_lock(struct twheel *wheel)
 {
 	tw_handle_check_thread(wheel);
-	return wheel->engine.calls->ioctl(&wheel->engine, command, argument);
+	tw_lock_take(&wheel->local->lock);
 }
 
-/* Return: the objects that stand, which are another thread's if it came first. */
-static inline struct tw_objects *tw_handle_add_objects(struct twheel *wheel,
-						       struct tw_objects *objects)
+static __always_inline void tw_unlock(struct twheel *wheel)
 {
-	struct tw_objects *first = __sync_val_compare_and_swap(&wheel->objects, NULL, objects);
-
-	return first ? first : objects;
+	tw_lock_drop(&wheel->local->lock);
 }
 
-static inline struct tw_objects *tw_handle_objects(const struct twheel *wheel)
+static inline bool tw_handle_is_ours(const struct twheel *wheel)
 {
-	/* Pairs with tw_handle_add_objects(). */
-	return smp_load_acquire(&wheel->objects);
+	/* Pairs with tw_take_over(). */
+	return likely(smp_load_acquire(&wheel->local->ours));
 }
 
-/* From now on each raw id goes the slow way, where tw_handle_check_raw() is. */
-static inline void tw_handle_guard(struct twheel *wheel)
+static inline enum tw_access tw_raw_access(const struct twheel *wheel)
 {
-	/* With note_capacity(): either it sees the flag, or these stores follow its own. */
-	__atomic_store_n(&wheel->guarded, true, __ATOMIC_SEQ_CST);
-	__atomic_store_n(&wheel->plain_capacity, 0, __ATOMIC_SEQ_CST);
-	__atomic_store_n(&wheel->raw_capacity, 0, __ATOMIC_SEQ_CST);
-	if (wheel->alone)
-		wheel->alone_capacity = 0;
+	return wheel->one_thread ? TW_ONE_THREAD : 0;
 }
 
-static inline bool tw_handle_guarded(const struct twheel *wheel)
+static __always_inline u64 tw_capacity(const struct twheel *wheel)
 {
-	return unlikely(__atomic_load_n(&wheel->guarded, __ATOMIC_SEQ_CST));
+	/* Pairs with tw_handle_catch_up(): the words' segments are there. */
+	return smp_load_acquire(&wheel->capacity);
 }
 
-/* Return: -EEXIST if an insert of @id would replace an object's timer with a raw one. */
-static inline int tw_handle_check_raw(struct twheel *wheel, u64 id)
+/* As tw_handle_catch_up(). */
+static __always_inline int tw_has_word(struct twheel *wheel, u64 index)
 {
-	if (!tw_handle_guarded(wheel) || TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ||
-	    tw_id_check(id, wheel->engine.limit))
-		return 0;
-	return tw_handle_objects(wheel)->owns(wheel, TWHEEL_ID_INDEX(id)) ? -EEXIST : 0;
+	return likely(index < tw_capacity(wheel)) ? 1 : tw_handle_catch_up(wheel, index);
 }
 
-/* Make room for @count indexes. */
-int tw_handle_grow(struct twheel *wheel, u64 count);
-/* Catch up with growth, whoever caused it. */
-u64 tw_handle_refresh(struct twheel *wheel);
-
-static inline bool tw_handle_covers(struct twheel *wheel, u32 index)
+static inline int tw_make_word(struct twheel *wheel, u32 index)
 {
-	return likely(index < READ_ONCE(wheel->capacity)) || index < tw_handle_refresh(wheel);
+	return likely(index < tw_capacity(wheel)) ? 0 : tw_handle_grow(wheel, (u64)index + 1);
 }
 
-static inline int tw_handle_make_room(struct twheel *wheel, u32 index)
+static __always_inline u64 *tw_word_of(const struct twheel *wheel, size_t index)
 {
-	return tw_handle_covers(wheel, index) ? 0 : tw_handle_grow(wheel, (u64)index + 1);
+	return tw_word_in(&wheel->engine.words, index);
 }
 
-/* The record's index is covered. */
-static __always_inline bool tw_claim(u64 *words, const struct twheel_expiry *expiry, bool alone)
+/* The time bits of a word for @deadline_ns. This needs the lock, or a one-thread wheel. */
+static __always_inline u64 tw_time_bits(struct twheel *wheel, u64 deadline_ns)
 {
-	return tw_word_claim(&words[TWHEEL_ID_INDEX(expiry->id)], expiry->token, alone);
+	if (unlikely(deadline_ns != wheel->last_ns)) {
+		wheel->last_ns = deadline_ns;
+		wheel->last_time_bits = tw_word_at(&wheel->engine.scale, deadline_ns, 0);
+	}
+	return wheel->last_time_bits;
 }
 
 #endif /* TW_HANDLE_H */

@@ -1,53 +1,104 @@
 // SPDX-License-Identifier: MIT
-/* The calls that are one ioctl each. */
-#include "handle.h"
+/* The calls that are one ioctl each, but for the checks of their ids. */
+#include "engine/process-memory.h"
+#include "inherit.h"
+#include "object.h"
 
-int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup)
+/* Requests whose ids are checked at a time. */
+#define CHUNK 128
+
+static int permitted_ioctl(struct twheel *wheel, enum tw_need need, unsigned long command,
+			   void *argument)
 {
-	struct twheel_setup copy = *setup;
-
-	copy.flags = tw_flags_offered(copy.flags, wheel->engine.features);
-	return tw_ioctl(wheel, TWHEEL_IOC_SETUP, &copy);
+	return tw_permit(wheel, need) ?: tw_ioctl(wheel, command, argument, 0);
 }
 
-int twheel_ioctl_insert(struct twheel *wheel, const struct twheel_request *request,
-			struct twheel_result *result)
+/*
+ * Make @request fit for the engine. One whose id is no timer's becomes a query. For an
+ * object's id, this takes the lock unless *@access says that it is held.
+ * Return: 0, or why the id is no timer's.
+ */
+static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw_access *access)
 {
-	struct twheel_insertion insertion = { .request = *request };
-	int ret = tw_handle_check_raw(wheel, request->id);
+	int ret = tw_owner_check(wheel, request->id);
+
+	if (ret == -EINVAL || ret == -ERANGE)
+		return 0;
+	if (ret == TW_OBJECT_ID && request->op != TWHEEL_OP_QUERY) {
+		struct tw_owner *owner = tw_owner_of(wheel, TWHEEL_ID_INDEX(request->id));
+
+		ret = *access ? 0 : tw_permit(wheel, TW_NEED_OWNERS);
+		if (!ret && !*access)
+			tw_lock(wheel);
+		*access |= ret ? 0 : TW_LOCKED;
+		if (!ret && owner->timer)
+			owner->timer->word_copy = 0;
+	}
+	request->id = TW_ENGINE_ID(request->id);
+	if (ret >= 0)
+		return 0;
+	*request = (struct twheel_request){ .id = request->id, .op = TWHEEL_OP_QUERY };
+	return ret;
+}
+
+/* Turn the result of that query into the answer to @op. */
+static void answer(struct twheel_result *result, u8 op, int why)
+{
+	if (why == -ECHILD || (why && op == TWHEEL_OP_INSERT))
+		*result = (struct twheel_result){ .error = (s16)why };
+	else if (why)
+		result->flags &= ~TWHEEL_RESULT_APPLIED;
+}
+
+static int apply_one(struct twheel *wheel, struct twheel_request request,
+		     struct twheel_result *result)
+{
+	struct twheel_insertion insertion = { .request = request };
+	int why, ret = tw_permit(wheel, TW_NEED_WORDS);
+	enum tw_access access = 0;
 
 	if (ret)
 		return ret;
-	tw_handle_note_priority(wheel, request->priority);
-	ret = tw_ioctl(wheel, TWHEEL_IOC_INSERT, &insertion);
+	why = prepare(wheel, &insertion.request, &access);
+	if (insertion.request.op == TWHEEL_OP_INSERT) {
+		ret = tw_ioctl(wheel, TWHEEL_IOC_INSERT, &insertion, access);
+	} else {
+		struct twheel_lookup lookup = { .id = insertion.request.id };
+
+		ret = tw_ioctl(wheel,
+			       insertion.request.op == TWHEEL_OP_CANCEL ? TWHEEL_IOC_CANCEL :
+									  TWHEEL_IOC_QUERY,
+			       &lookup, access);
+		insertion.result = lookup.result;
+	}
+	if (access)
+		tw_unlock(wheel);
+	answer(&insertion.result, request.op, why);
+	ret = ret ?: insertion.result.error;
 	if (!ret && result)
 		*result = insertion.result;
 	return ret;
 }
 
-static int look_up(struct twheel *wheel, unsigned long command, u64 id,
-		   struct twheel_result *result)
+int twheel_ioctl_insert(struct twheel *wheel, const struct twheel_request *request,
+			struct twheel_result *result)
 {
-	struct twheel_lookup lookup = { .id = id };
-	int ret = tw_ioctl(wheel, command, &lookup);
-
-	if (!ret && result)
-		*result = lookup.result;
-	return ret;
+	return request->op == TWHEEL_OP_INSERT ? apply_one(wheel, *request, result) : -EINVAL;
 }
 
 int twheel_ioctl_cancel(struct twheel *wheel, uint64_t id, struct twheel_result *result)
 {
-	return look_up(wheel, TWHEEL_IOC_CANCEL, id, result);
+	return apply_one(wheel, (struct twheel_request){ .id = id, .op = TWHEEL_OP_CANCEL },
+			 result);
 }
 
 int twheel_ioctl_query(struct twheel *wheel, uint64_t id, struct twheel_result *result)
 {
-	return look_up(wheel, TWHEEL_IOC_QUERY, id, result);
+	return apply_one(wheel, (struct twheel_request){ .id = id, .op = TWHEEL_OP_QUERY }, result);
 }
 
 static int apply_batch(struct twheel *wheel, const struct twheel_request *requests,
-		       struct twheel_result *results, size_t count)
+		       struct twheel_result *results, size_t count, enum tw_access access)
 {
 	struct twheel_batch batch = {
 		.requests = (uintptr_t)requests,
@@ -55,79 +106,87 @@ static int apply_batch(struct twheel *wheel, const struct twheel_request *reques
 		.count = (u32)min(count, UINT32_MAX),
 	};
 
-	return tw_ioctl(wheel, TWHEEL_IOC_BATCH, &batch);
+	return tw_ioctl(wheel, TWHEEL_IOC_BATCH, &batch, access);
 }
 
-/* Items apply one by one anyway, so the batch can be cut at each that is refused here. */
-static int apply_around_objects(struct twheel *wheel, const struct twheel_request *requests,
-				struct twheel_result *results, size_t count)
+static int apply_chunk(struct twheel *wheel, const struct twheel_request *requests,
+		       struct twheel_result *results, size_t count)
 {
-	size_t done = 0;
+	struct twheel_request prepared[CHUNK];
+	enum tw_access access = 0;
+	int why[CHUNK], ret;
 
 	for (size_t i = 0; i < count; i++) {
-		int ret = requests[i].op == TWHEEL_OP_INSERT ?
-				  tw_handle_check_raw(wheel, requests[i].id) :
-				  0;
-
-		if (!ret)
-			continue;
-		results[i] = (struct twheel_result){ .error = (s16)ret };
-		ret = apply_batch(wheel, requests + done, results + done, i - done);
-		if (ret)
-			return ret;
-		done = i + 1;
+		prepared[i] = requests[i];
+		why[i] = prepare(wheel, &prepared[i], &access);
 	}
-	return apply_batch(wheel, requests + done, results + done, count - done);
+	ret = apply_batch(wheel, prepared, results, count, access);
+	if (access)
+		tw_unlock(wheel);
+	for (size_t i = 0; i < count && !ret; i++)
+		answer(&results[i], requests[i].op, why[i]);
+	return ret;
 }
 
 int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *requests,
 		       struct twheel_result *results, size_t count)
 {
-	if (!count || count > TWHEEL_BATCH_MAX)
-		return apply_batch(wheel, requests, results, count);
-	/* Only a delivery that is under way needs telling. */
-	if (unlikely(READ_ONCE(wheel->users) > 1))
-		for (size_t i = 0; i < count; i++)
-			tw_handle_note_priority(wheel, requests[i].priority);
-	if (tw_handle_guarded(wheel))
-		return apply_around_objects(wheel, requests, results, count);
-	return apply_batch(wheel, requests, results, count);
+	int ret = tw_permit(wheel, TW_NEED_WORDS);
+
+	if (!ret && (count > TWHEEL_BATCH_MAX || (!READ_ONCE(wheel->has_owners) &&
+						  !wheel->attached && tw_handle_is_ours(wheel))))
+		return apply_batch(wheel, requests, results, count, 0);
+	for (size_t done = 0; done < count && !ret; done += CHUNK)
+		ret = apply_chunk(wheel, requests + done, results + done, min(count - done, CHUNK));
+	return ret;
+}
+
+int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup)
+{
+	struct twheel_setup copy = *setup;
+
+	return permitted_ioctl(wheel, TW_NEED_WORDS, TWHEEL_IOC_SETUP, &copy);
 }
 
 int twheel_ioctl_kick(struct twheel *wheel, uint64_t index)
 {
-	return tw_ioctl(wheel, TWHEEL_IOC_KICK, &index);
+	return permitted_ioctl(wheel, TW_NEED_WORDS, TWHEEL_IOC_KICK, &index);
 }
 
 int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 {
 	struct twheel_expiry copy = *expiry;
 
-	return tw_ioctl(wheel, TWHEEL_IOC_CLAIM, &copy);
-}
-
-int twheel_cancel_all(struct twheel *wheel)
-{
-	struct twheel_sweep sweep = { 0 };
-	int ret = tw_ioctl(wheel, TWHEEL_IOC_CANCEL_ALL, &sweep);
-
-	return ret ? ret : (int)(sweep.armed + sweep.fired);
+	copy.id = TW_ENGINE_ID(copy.id);
+	return permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_CLAIM, &copy);
 }
 
 int twheel_redeliver(struct twheel *wheel)
 {
 	struct twheel_sweep sweep = { 0 };
-	int ret = tw_ioctl(wheel, TWHEEL_IOC_REDELIVER, &sweep);
 
-	return ret ? ret : (int)sweep.fired;
+	return permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_REDELIVER, &sweep) ?:
+		       (int)sweep.fired;
+}
+
+int twheel_reserve(struct twheel *wheel, uint64_t count)
+{
+	int ret = tw_permit(wheel, TW_NEED_WORDS) ?: tw_handle_grow(wheel, count);
+
+	if (!ret && wheel->engine.process) {
+		tw_lock(wheel);
+		tw_process_populate(&wheel->engine, (u32)count);
+		tw_unlock(wheel);
+	}
+	return ret;
 }
 
 int twheel_get_info(struct twheel *wheel, struct twheel_info *info)
 {
-	return tw_ioctl(wheel, TWHEEL_IOC_INFO, info);
+	return tw_ioctl(wheel, TWHEEL_IOC_INFO, info, 0);
 }
 
 int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats)
 {
-	return tw_ioctl(wheel, TWHEEL_IOC_STATS, stats);
+	return tw_ioctl(wheel, TWHEEL_IOC_STATS, stats, 0);
 }

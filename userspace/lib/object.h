@@ -1,38 +1,87 @@
 /* SPDX-License-Identifier: MIT */
-/* What is inside a struct twheel_timer. */
+/* What is inside a struct twheel_timer, and what can be done to one under the lock. */
 #ifndef TW_OBJECT_H
 #define TW_OBJECT_H
 
-#include "handle.h"
-
-/* Its callback has not been called yet. */
-#define TW_UNCALLED 1
-/* The label at its index is its own. */
-#define TW_LABELLED 2
+#include "arm.h"
+#include "owner.h"
 
 /*
- * Whether it is armed, and for when, is in its word alone. -fno-strict-aliasing lets
- * this overlay the public struct: may_alias can crash GCC 12 under -flto.
+ * -fno-strict-aliasing lets this overlay the public struct: may_alias can crash GCC 12
+ * under -flto. Its callback is in its owner.
  */
 struct tw_timer {
 	/* NULL unless it is initialised. */
 	struct twheel *wheel;
-	twheel_callback *callback;
-	u64 *word;
+	/* What its word is, unless this is below the map's floor, as 0 always is. */
+	__aligned_u64 word_copy;
 	u32 index;
+	/* Its owner's. A copy that outlives the object has an old one. */
+	u32 generation;
+	/* The low half of its address, which tells if it has been copied or moved. */
+	u32 home;
 	/* Its word when armed and filed, less the time. The priority is in here. */
-	uint16_t filed_word;
-	/* Under the lock. They share a byte, so that one store sets them up. */
-	u8 marks;
-	/* It is initialised, on a wheel with one thread. */
-	bool alone;
+	u16 low_bits;
+	/* Of its index. */
+	u8 segment;
 };
 
 static_assert(sizeof(struct tw_timer) <= sizeof(struct twheel_timer), "the size is in the ABI");
+static_assert(TWHEEL_TIMER_TAG == TW_OBJECT_TAG, "the core knows an object's word by this");
 
-static inline u64 tw_timer_id(const struct tw_timer *timer)
+/* What a destroy keeps of a word with TWHEEL_SETUP_ANY_ORDER: its place, as no object's. */
+#define TW_DESTROY_MASK(wheel) ((wheel)->cancel_mask & ~TWHEEL_WORD_TAG_MASK)
+
+/* Nobody ever holds it. */
+extern struct tw_bias tw_no_bias;
+
+/* Call this before changing or dispatching objects. It chooses their mode. */
+void tw_objects_enter(struct twheel *wheel);
+void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode);
+/* After a change to words that did not go through their objects. It may drop the lock. */
+void tw_objects_forget_words(struct twheel *wheel);
+/* Cancel the timer of an index that has an owner, as tw_cancel() does. */
+int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask);
+/* Stop @timer and end its life. Return: as twheel_cancel(). */
+int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer);
+
+static inline u64 tw_object_id(const struct tw_timer *timer)
 {
 	return TWHEEL_ID(timer->index, TWHEEL_TIMER_TAG);
+}
+
+static __always_inline bool tw_object_at_home(const struct tw_timer *timer)
+{
+	return likely(READ_ONCE(timer->home) == (u32)(uintptr_t)timer);
+}
+
+static __always_inline u64 *tw_object_word(const struct twheel *wheel, const struct tw_timer *timer)
+{
+	return (u64 *)READ_ONCE(wheel->engine.words.origins[timer->segment]) + timer->index;
+}
+
+/* The lock makes a thread the sole writer of objects' words, unless the module reads them. */
+static __always_inline enum tw_access tw_object_access(const struct twheel *wheel)
+{
+	return (wheel->engine.process && wheel->object_mode == TW_BLIND) || wheel->one_thread ?
+		       TW_LOCKED | TW_SOLE_WRITER :
+		       TW_LOCKED;
+}
+
+static inline int tw_object_stop(struct twheel *wheel, struct tw_timer *timer)
+{
+	timer->word_copy = 0;
+	return tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, TW_KEEP_PLACE);
+}
+
+/* The last step of a destroy, after which another thread may free the memory. */
+static __always_inline void tw_object_unbind(struct twheel *wheel, struct tw_timer *timer)
+{
+	tw_owner_end(tw_owner_of(wheel, timer->index), timer->generation);
+	/* Or a leak checker would take a forgotten connection for one that is in use. */
+	WRITE_ONCE(tw_owner_of(wheel, timer->index)->timer, NULL);
+	/* Pairs with twheel_timer_wheel(). */
+	smp_store_release(&timer->wheel, NULL);
 }
 
 #endif /* TW_OBJECT_H */

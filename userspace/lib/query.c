@@ -1,20 +1,33 @@
 // SPDX-License-Identifier: MIT
 /* Looking at timers without changing them. */
-#include "core/queue.h"
 #include "core/request.h"
-#include "handle.h"
+#include "engine/process.h"
+#include "owner.h"
 
+/* @id is the engine's. Return: whether @word is its timer. */
 static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result *timer)
 {
-	/* Only the engine knows a periodic timer's deadline. */
-	if (tw_word_state(word) == TWHEEL_PERIODIC) {
-		int ret = twheel_ioctl_query(wheel, id, timer);
+	const struct tw_scale *scale = &wheel->engine.scale;
+	const u64 now_tick = tw_tick_of_clock(scale, tw_engine_now(&wheel->engine));
 
-		return ret ? ret : !!(timer->flags & TWHEEL_RESULT_APPLIED);
+	/* Only the engine knows a periodic timer's deadline. */
+	if (tw_word_state(word) != TWHEEL_PERIODIC) {
+		tw_word_describe(scale, word, now_tick, timer);
+	} else if (wheel->engine.process) {
+		tw_lock(wheel);
+		tw_request_describe(&wheel->engine.process->table, TWHEEL_ID_INDEX(id),
+				    READ_ONCE(*tw_word_of(wheel, TWHEEL_ID_INDEX(id))), now_tick,
+				    timer);
+		tw_unlock(wheel);
+	} else {
+		struct twheel_lookup lookup = { .id = id };
+		int ret = tw_ioctl(wheel, TWHEEL_IOC_QUERY, &lookup, 0);
+
+		if (ret)
+			return ret;
+		*timer = lookup.result;
 	}
-	tw_word_describe(&wheel->scale, word, tw_tick_of_clock(&wheel->scale, twheel_now(wheel)),
-			 timer);
-	if (!tw_word_holds(word, id))
+	if (timer->state == TWHEEL_IDLE || timer->tag != TWHEEL_ID_TAG(id))
 		return 0;
 	timer->flags |= TWHEEL_RESULT_APPLIED;
 	return 1;
@@ -22,81 +35,79 @@ static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result
 
 int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer)
 {
-	int ret = tw_id_check(id, wheel->engine.limit);
-	u64 word = 0;
+	const int check = tw_owner_check(wheel, id);
+	int ret = check == -EINVAL || check == -ERANGE ? check :
+							 tw_has_word(wheel, TWHEEL_ID_INDEX(id));
+	u64 word;
 
-	if (ret)
+	if (ret < 0)
 		return ret;
-	if (tw_handle_covers(wheel, TWHEEL_ID_INDEX(id)))
-		word = READ_ONCE(wheel->words[TWHEEL_ID_INDEX(id)]);
-	return timer ? describe(wheel, id, word, timer) : tw_word_holds(word, id);
+	word = ret ? READ_ONCE(*tw_word_of(wheel, TWHEEL_ID_INDEX(id))) : 0;
+	ret = timer ? describe(wheel, TW_ENGINE_ID(id), word, timer) : tw_word_holds(word, id);
+	if (ret <= 0 || check >= 0)
+		return ret;
+	/* Only the tag is the same. */
+	if (timer)
+		timer->flags &= ~TWHEEL_RESULT_APPLIED;
+	return 0;
 }
 
 int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twheel_result *timer)
 {
-	u64 capacity = tw_handle_refresh(wheel);
+	int ret;
 
-	while (*cursor < capacity) {
+	while ((ret = tw_has_word(wheel, *cursor)) > 0) {
 		u64 index = (*cursor)++;
-		u64 word = READ_ONCE(wheel->words[index]);
-		int ret;
+		u64 word = READ_ONCE(*tw_word_of(wheel, index));
 
 		if (tw_word_state(word) == TWHEEL_IDLE)
 			continue;
-		*id = TWHEEL_ID(index, tw_word_tag(word));
-		ret = timer ? describe(wheel, *id, word, timer) : 1;
+		*id = tw_owner_full_id(tw_owner_find(wheel, index),
+				       TWHEEL_ID(index, tw_word_tag(word)));
+		ret = timer ? describe(wheel, TW_ENGINE_ID(*id), word, timer) : 1;
 		if (ret)
-			return ret;
+			break;
 	}
-	return 0;
-}
-
-/* Of the words that have any of the bits in @states. */
-static u64 earliest_of(struct twheel *wheel, u64 states)
-{
-	const u64 *end = wheel->words + tw_handle_refresh(wheel);
-	u64 period_ns = TWHEEL_NEVER;
-	u64 earliest = U64_MAX;
-
-	for (const u64 *shared = wheel->words; shared < end; shared++) {
-		u64 word = READ_ONCE(*shared);
-		struct twheel_result timer;
-
-		if (!(word & states))
-			continue;
-		if (likely(tw_word_state(word) != TWHEEL_PERIODIC))
-			earliest = min(earliest, word);
-		else if (describe(wheel, TWHEEL_ID(shared - wheel->words, tw_word_tag(word)), word,
-				  &timer) > 0)
-			period_ns = min(period_ns, timer.deadline_ns);
-	}
-	return min(period_ns, tw_time_to_ns(&wheel->scale, tw_word_time(earliest)));
+	return ret;
 }
 
 uint64_t twheel_earliest(struct twheel *wheel)
 {
-	return earliest_of(wheel, TWHEEL_WORD_STATE_MASK);
-}
+	u64 period_ns = TWHEEL_NEVER, earliest = U64_MAX, capacity;
 
-/* A module that does not publish the time has only its wake time to go by. */
-static noinline u64 next_by_wake_time(struct twheel *wheel)
-{
-	const struct tw_scale *scale = &wheel->scale;
-	u64 time = tw_wake_time(wheel->engine.map);
-
-	if (!time)
+	/* If some words cannot be mapped, err on the early side. */
+	if (tw_handle_catch_up(wheel, U64_MAX) < 0)
 		return 0;
-	/* That is also what it says during each pass. */
-	if (time >= TWHEEL_WORD_TIME_NEVER)
-		time = tw_time_from_ns(scale, earliest_of(wheel, TW_WORD_WAITING));
-	return tw_time_to_ns(scale, tw_tick_of_time(scale, time) * scale->tick_units);
+	capacity = tw_capacity(wheel);
+	for (u32 index = 0; index < capacity; index++) {
+		u64 word = READ_ONCE(*tw_word_of(wheel, index));
+		struct twheel_result timer;
+
+		if (tw_word_state(word) == TWHEEL_IDLE)
+			continue;
+		if (likely(tw_word_state(word) != TWHEEL_PERIODIC))
+			earliest = min(earliest, word);
+		else if (describe(wheel, TWHEEL_ID(index, tw_word_tag(word)), word, &timer) > 0)
+			period_ns = min(period_ns, timer.deadline_ns);
+	}
+	return min(period_ns, tw_time_to_ns(&wheel->engine.scale, tw_word_time(earliest)));
 }
 
 uint64_t twheel_due_at(struct twheel *wheel)
 {
-	u64 next_ns = likely(wheel->engine.features & TWHEEL_FEATURE_NEXT) ?
-			      tw_wake_next(wheel->engine.map) :
-			      next_by_wake_time(wheel);
+	return min(tw_wake_next(wheel->engine.map), READ_ONCE(wheel->pending.first_ns));
+}
 
-	return min(min(next_ns, tw_held_first(&wheel->held)), tw_rest_first(&wheel->rests));
+int twheel_due(const struct twheel *wheel)
+{
+	const struct tw_engine *engine = &wheel->engine;
+	const u64 first_ns = READ_ONCE(wheel->pending.first_ns);
+
+	/* Only a step back can make a record that has been read too early to deliver. */
+	if (unlikely(first_ns != TWHEEL_NEVER) &&
+	    (!tw_engine_on_wall(engine) || first_ns <= tw_engine_now(engine)))
+		return 1;
+	if (engine->process)
+		return tw_process_due(engine);
+	return tw_wake_ready(engine->map) || READ_ONCE(engine->signal) == TW_SIGNAL_NOW;
 }

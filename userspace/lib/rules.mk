@@ -6,8 +6,9 @@ LIB_STATIC := $(BUILD)/lib/libtwheel.a
 LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
 
 CORE_SOURCES := $(wildcard module/core/*.c)
-LIB_SOURCES := $(wildcard userspace/lib/*.c userspace/lib/*/*.c) $(CORE_SOURCES)
+LIB_SOURCES := $(wildcard userspace/lib/*.c userspace/lib/engine/*.c) $(CORE_SOURCES)
 LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
+LIB_SHARED_OBJECTS := $(call objects,$(wildcard userspace/lib/shared/*.c))
 
 # The core is written for the kernel's rules of aliasing. Its links are pairs of
 # 32-bit stores, which cost more as vectors.
@@ -15,7 +16,9 @@ LIB_CFLAGS := -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-alia
 	-fno-tree-slp-vectorize
 # A 32-bit library too has to read a wall clock after 2038. No time_t is in its interface.
 LIB_CFLAGS += -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64
-$(LIB_OBJECTS): LOCAL_CFLAGS += $(LIB_CFLAGS)
+# A callback may throw, or end its thread, and the library then has to tidy up.
+LIB_CFLAGS += -fexceptions
+$(LIB_OBJECTS) $(LIB_SHARED_OBJECTS): LOCAL_CFLAGS += $(LIB_CFLAGS)
 
 $(LIB_STATIC): $(LIB_OBJECTS)
 	$(call announce,AR)
@@ -23,6 +26,6 @@ $(LIB_STATIC): $(LIB_OBJECTS)
 
 $(LIB_SHARED): LOCAL_LDFLAGS += -shared -Wl,-soname,$(LIB_SONAME),-z,defs \
 	-Wl,--version-script,userspace/lib/libtwheel.map,-Bsymbolic-functions
-$(LIB_SHARED): $(LIB_OBJECTS) userspace/lib/libtwheel.map
+$(LIB_SHARED): $(LIB_OBJECTS) $(LIB_SHARED_OBJECTS) userspace/lib/libtwheel.map
 	$(link)
 	$(Q)ln -sf $(@F) $(@D)/$(LIB_SONAME) && ln -sf $(LIB_SONAME) $(@D)/libtwheel.so

@@ -1,69 +1,87 @@
 /* SPDX-License-Identifier: MIT */
-/* What an engine gives a handle: a descriptor, a clock, a map and the device's calls. */
+/*
+ * An engine keeps the timers: the module, or the same wheel inside the process. Either
+ * gives a handle a descriptor, a clock, the table of words, and the device's calls.
+ */
 #ifndef TW_ENGINE_H
 #define TW_ENGINE_H
 
-#include <time.h>
+#include <sys/types.h>
 #include <twheel.h>
 
+#include "clock.h"
 #include "core/setup.h"
+#include "lock.h"
 
 struct tw_engine;
 
-/* Errors are negative errno values. */
+/* When the descriptor is to be readable for records that the library has read already. */
+enum tw_signal {
+	TW_SIGNAL_NONE,
+	/* They are being delivered: within a tick, in case a callback never returns. */
+	TW_SIGNAL_SOON,
+	TW_SIGNAL_NOW,
+};
+
+/*
+ * Errors are negative errno values. None is a cancellation point. All but @map_words
+ * need the lock, except that the device's @ioctl does not.
+ */
 struct tw_engine_calls {
 	int (*ioctl)(struct tw_engine *engine, unsigned long command, void *argument);
-	/* Never blocks. Returns how many records, which may be 0. */
-	int (*read)(struct tw_engine *engine, struct twheel_expiry *records, u32 count);
+	/* Never blocks. Returns how many. If @signal, several records imply TW_SIGNAL_SOON. */
+	int (*read)(struct tw_engine *engine, struct twheel_expiry *records, u32 count,
+		    bool signal);
+	/* Bring the map's word of waiting priorities up to date. */
+	void (*poll)(struct tw_engine *engine);
+	/* Act on the engine's field of that name. */
+	void (*signal)(struct tw_engine *engine);
+	/* Follow the table's growth. Sets *@usable to how many words can be used, even on error. */
+	int (*map_words)(struct tw_engine *engine, u64 *usable);
 	void (*close)(struct tw_engine *engine);
 };
 
-/* Constant once open, but for a manual clock. */
 struct tw_engine {
-	const struct tw_engine_calls *calls;
 	struct twheel_map *map;
-	enum twheel_engine kind;
-	int fd;
-	u32 limit;
-	/* TWHEEL_SETUP_* that the engine has applied, and its TWHEEL_FEATURE_*. */
-	u32 flags;
-	u64 features;
-	clockid_t clock;
-	s64 clock_offset_ns;
-	/* Changed under the process engine's lock, and loaded without it. */
-	__aligned_u64 manual_ns;
 	/* The state of a wheel inside the process, or NULL on the device. */
 	struct tw_process *process;
+	struct tw_scale scale;
+	const struct tw_engine_calls *calls;
+	struct tw_lock *lock;
+	enum tw_signal signal;
+	enum twheel_engine kind;
+	int fd;
+	pid_t pid;
+	u32 limit;
+	/* TWHEEL_SETUP_* */
+	u32 flags;
+	clockid_t clock;
+	s64 clock_offset_ns;
+	/* Changed under the lock, and loaded without it. */
+	__aligned_u64 manual_ns;
+	struct tw_segments words;
 };
 
-/* Take on a wheel whose settings are frozen. */
-static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel_info *info,
-				   struct twheel_map *map)
+/* Take on the settings of a wheel, which can no longer change. */
+static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel_info *info)
 {
-	engine->map = map;
+	engine->scale = tw_scale_of(&info->setup, info->epoch_ns);
 	engine->limit = info->setup.limit;
 	engine->flags = info->setup.flags;
-	engine->features = info->features;
 	engine->clock = tw_setup_clock(&info->setup);
 	engine->clock_offset_ns = info->clock_offset_ns;
 }
 
-/* What is left of @flags for a module with @features. Each only allows a short cut. */
-static inline u32 tw_flags_offered(u32 flags, u64 features)
+/* The bytes of a segment of words, which end at the limit. */
+static inline size_t tw_engine_segment_size(const struct tw_engine *engine, size_t segment)
 {
-	if (!(features & TWHEEL_FEATURE_ANY_ORDER))
-		flags &= ~TWHEEL_SETUP_ANY_ORDER;
-	if (!(features & TWHEEL_FEATURE_ONE_THREAD))
-		flags &= ~TWHEEL_SETUP_ONE_THREAD;
-	return flags;
+	return min(tw_segment_length(segment), engine->limit - tw_segment_first_index(segment)) *
+	       sizeof(u64);
 }
 
-static inline u64 tw_clock_ns(clockid_t clock)
+static inline bool tw_engine_on_wall(const struct tw_engine *engine)
 {
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec;
+	return unlikely(engine->flags & TW_WALL_CLOCKS);
 }
 
 static inline u64 tw_engine_now(const struct tw_engine *engine)
@@ -73,15 +91,18 @@ static inline u64 tw_engine_now(const struct tw_engine *engine)
 	return tw_clock_ns(engine->clock) + (u64)engine->clock_offset_ns;
 }
 
-/* A 32-bit time_t ends sooner than a deadline can, so waits may end early. */
-static inline struct timespec tw_timespec(u64 ns)
+/* @ns on the caller's clock. It is capped first, so that no offset carries "never" to the past. */
+static inline u64 tw_engine_local_ns(const struct tw_engine *engine, u64 ns)
 {
-	const u64 most = sizeof(time_t) < sizeof(u64) ? INT32_MAX : INT64_MAX;
+	return min(ns, U64_MAX / 2) - (u64)engine->clock_offset_ns;
+}
 
-	return (struct timespec){
-		.tv_sec = (time_t)min(ns / NSEC_PER_SEC, most),
-		.tv_nsec = (long)(ns % NSEC_PER_SEC),
-	};
+static inline void tw_engine_signal(struct tw_engine *engine, enum tw_signal signal)
+{
+	if (signal == engine->signal && signal != TW_SIGNAL_NOW)
+		return;
+	WRITE_ONCE(engine->signal, signal);
+	engine->calls->signal(engine);
 }
 
 #endif /* TW_ENGINE_H */

@@ -2,7 +2,38 @@
 /* The device's ioctls, as the process engine answers them for the library. */
 #include "core/request.h"
 #include "core/sweep.h"
-#include "process-state.h"
+#include "process-alarm.h"
+#include "process-ioctl.h"
+#include "process-memory.h"
+
+/* Some thousands of indexes. */
+#define SWEEP_STEPS_PER_HOLD 16
+
+/* Set the alarm first, so that a refusal of that leaves every timer as it was. */
+static int ensure_alarm(struct tw_engine *engine, u64 deadline_ns)
+{
+	const struct tw_scale *scale = &engine->scale;
+	u64 tick = tw_tick_of_time(scale, tw_time_from_ns(scale, deadline_ns));
+	u64 alarm_ns = tw_time_to_ns(scale, tick * scale->tick_units);
+
+	if (alarm_ns >= engine->process->alarm_ns)
+		return 0;
+	engine->process->table.needs_pass = true;
+	return tw_alarm_set(engine, alarm_ns <= tw_engine_now(engine) ? TW_AT_ONCE : alarm_ns);
+}
+
+static u64 earliest_insert(const struct twheel_request *requests, u32 count, u64 now_ns)
+{
+	u64 earliest_ns = TWHEEL_NEVER;
+
+	for (const struct twheel_request *request = requests; request < requests + count; request++)
+		if (request->op == TWHEEL_OP_INSERT)
+			earliest_ns =
+				min(earliest_ns,
+				    tw_add_or_never(request->time_ns,
+						    request->flags & TWHEEL_RELATIVE ? now_ns : 0));
+	return earliest_ns;
+}
 
 static int reserve_for(struct tw_engine *engine, const struct twheel_request *request)
 {
@@ -12,44 +43,45 @@ static int reserve_for(struct tw_engine *engine, const struct twheel_request *re
 	return ret || !request->period_ns ? ret : tw_process_reserve_period(engine->process, index);
 }
 
-static void apply(struct tw_engine *engine, const struct twheel_request *requests,
-		  struct twheel_result *results, u32 count)
+static int apply(struct tw_engine *engine, const struct twheel_request *requests,
+		 struct twheel_result *results, u32 count)
 {
+	int ret = ensure_alarm(engine, earliest_insert(requests, count, tw_engine_now(engine)));
+
+	if (ret)
+		return ret;
 	for (u32 done = 0; done < count;) {
 		u32 end = min(done + TW_REQUESTS_PER_STEP, count);
-		int ret;
 
 		done += tw_request_apply(&engine->process->table, requests + done, results + done,
-					 end - done, tw_process_follow_clock(engine));
+					 end - done, tw_process_now(engine));
 		ret = done < end ? reserve_for(engine, &requests[done]) : 0;
 		if (ret)
 			results[done++] = (struct twheel_result){ .error = (s16)ret };
 	}
+	return 0;
 }
 
 static int insert(struct tw_engine *engine, struct twheel_insertion *insertion)
 {
 	if (insertion->request.op != TWHEEL_OP_INSERT)
 		return -EINVAL;
-	apply(engine, &insertion->request, &insertion->result, 1);
-	return insertion->result.error;
+	return apply(engine, &insertion->request, &insertion->result, 1) ?: insertion->result.error;
 }
 
 static int look_up(struct tw_engine *engine, enum twheel_op op, struct twheel_lookup *lookup)
 {
 	const struct twheel_request request = { .id = lookup->id, .op = op };
 
-	apply(engine, &request, &lookup->result, 1);
-	return lookup->result.error;
+	return apply(engine, &request, &lookup->result, 1) ?: lookup->result.error;
 }
 
 static int apply_batch(struct tw_engine *engine, const struct twheel_batch *batch)
 {
 	if (batch->count > TWHEEL_BATCH_MAX)
 		return -E2BIG;
-	apply(engine, (const void *)(uintptr_t)batch->requests, (void *)(uintptr_t)batch->results,
-	      batch->count);
-	return 0;
+	return apply(engine, (const void *)(uintptr_t)batch->requests,
+		     (void *)(uintptr_t)batch->results, batch->count);
 }
 
 static struct tw_sweep run_sweep(struct tw_engine *engine, enum tw_sweep_job job)
@@ -57,8 +89,12 @@ static struct tw_sweep run_sweep(struct tw_engine *engine, enum tw_sweep_job job
 	struct tw_sweep sweep = { .job = job };
 	u64 now_ns = tw_engine_now(engine);
 
-	while (tw_sweep_step(&engine->process->table, &sweep, now_ns))
-		;
+	for (u32 steps = 1; tw_sweep_step(&engine->process->table, &sweep, now_ns); steps++) {
+		if (steps % SWEEP_STEPS_PER_HOLD)
+			continue;
+		tw_lock_yield(engine->lock);
+		now_ns = tw_engine_now(engine);
+	}
 	return sweep;
 }
 
@@ -81,7 +117,19 @@ static int get_stats(struct tw_engine *engine, struct twheel_stats *stats)
 	return 0;
 }
 
-int tw_process_command(struct tw_engine *engine, unsigned long command, void *argument)
+/* Only an alarm that should have been sooner is a reason for the caller to undo its insert. */
+static int kick(struct tw_engine *engine, u64 entry)
+{
+	struct tw_process *process = engine->process;
+	int ret = tw_table_kick(&process->table, entry, tw_process_now(engine));
+
+	if (ret)
+		return ret;
+	ret = tw_process_pass(engine, false);
+	return process->alarm_ns > process->pass_ns ? ret : 0;
+}
+
+static int run_command(struct tw_engine *engine, unsigned long command, void *argument)
 {
 	struct tw_table *table = &engine->process->table;
 	int ret;
@@ -104,12 +152,12 @@ int tw_process_command(struct tw_engine *engine, unsigned long command, void *ar
 	case TWHEEL_IOC_RESERVE:
 		return tw_process_reserve(engine, *(const uint64_t *)argument);
 	case TWHEEL_IOC_KICK:
-		return tw_table_kick(table, *(const uint64_t *)argument,
-				     tw_process_follow_clock(engine));
+		return kick(engine, *(const uint64_t *)argument);
 	case TWHEEL_IOC_CANCEL_ALL:
 		return report_sweep(engine, TW_SWEEP_CANCEL, argument);
 	case TWHEEL_IOC_REDELIVER:
-		return report_sweep(engine, TW_SWEEP_REDELIVER, argument);
+		return ensure_alarm(engine, 0) ?:
+						 report_sweep(engine, TW_SWEEP_REDELIVER, argument);
 	case TWHEEL_IOC_STATS:
 		return get_stats(engine, argument);
 	case TWHEEL_IOC_CLAIM:
@@ -117,4 +165,14 @@ int tw_process_command(struct tw_engine *engine, unsigned long command, void *ar
 	default:
 		return -ENOTTY;
 	}
+}
+
+int tw_process_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
+{
+	int ret = run_command(engine, command, argument);
+
+	/* If this cannot set the alarm, the one that stands is early enough. */
+	if (engine->process->table.needs_pass)
+		tw_process_pass(engine, false);
+	return ret;
 }

@@ -1,113 +1,89 @@
 // SPDX-License-Identifier: MIT
-/* The process engine's memory: address space up front, and pages as it grows. */
+/* The words are in segments that never move. The wheel is only used under the lock, and may. */
 #include <linux/mman.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "process-state.h"
+#include "process-memory.h"
 
-/* Indexes for one call: about a page, and few enough not to keep mprotect() waiting. */
-#define POPULATE_LEAST 512U
-#define POPULATE_MOST  65536U
+/* Indexes to populate in one hold of the lock. They lie in one segment. */
+#define POPULATE_STEP 8192U
+/* The kernel aligns mappings of such a length, and can then move whole page tables. */
+#define PAGE_TABLE_SPAN (2UL << 20)
 
-/* EAGAIN stands for RLIMIT_MEMLOCK, as it does when the device is mapped. */
-static int take_space(void **space, size_t size)
+/* Extend @block, or make one if it is NULL. Return: NULL if there is no memory. */
+static void *extend(void *block, size_t size, size_t new_size)
 {
-	void *taken = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (taken == MAP_FAILED)
-		return errno == EAGAIN ? -EAGAIN : -ENOMEM;
-	*space = taken;
-	return 0;
+	block = block ? mremap(block, size, new_size, MREMAP_MAYMOVE) :
+			mmap(NULL, new_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			     -1, 0);
+	return block == MAP_FAILED ? NULL : block;
 }
 
-static bool make_usable(void *space, size_t size)
+static bool grow(struct tw_engine *engine, u32 capacity)
 {
-	return !mprotect(space, size, PROT_READ | PROT_WRITE);
-}
-
-/* On failure the caller still calls tw_process_unmap(). */
-int tw_process_map(struct tw_process *process)
-{
+	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
-	int ret = take_space(&process->map_space, tw_table_map_size(table->setup.limit));
+	size_t size = tw_wheel_size(capacity);
+	struct tw_wheel *wheel;
 
-	if (!ret)
-		ret = take_space(&process->wheel_space, tw_wheel_size(table->setup.limit));
-	if (ret)
-		return ret;
-	if (!make_usable(process->map_space, tw_table_map_size(0)))
-		return -ENOMEM;
-	tw_queue_init(process->map_space);
-	tw_table_adopt(table, process->map_space, NULL, 0);
-	return 0;
-}
+	for (size_t segment = TW_FIRST_SEGMENT; segment <= tw_segment_of(capacity - 1); segment++) {
+		void *words = engine->words.starts[segment] ?:
+				      extend(NULL, 0, tw_engine_segment_size(engine, segment));
 
-/* What is writable counts against RLIMIT_DATA, so half of a growth is not kept. */
-static bool make_room(struct tw_process *process, u32 capacity)
-{
-	size_t kept = round_up(tw_table_map_size(process->table.capacity), (size_t)getpagesize());
-	size_t size = tw_table_map_size(capacity);
-
-	if (!make_usable(process->map_space, size))
+		if (!words)
+			return false;
+		tw_segments_add(&engine->words, segment, words, sizeof(u64));
+	}
+	if (size > 8 * PAGE_TABLE_SPAN)
+		size += -size % PAGE_TABLE_SPAN;
+	wheel = extend(table->wheel, process->wheel_size, size);
+	if (!wheel)
 		return false;
-	if (make_usable(process->wheel_space, tw_wheel_size(capacity)))
-		return true;
-	if (size > kept)
-		mprotect((char *)process->map_space + kept, size - kept, PROT_NONE);
-	return false;
+	process->wheel_size = size;
+	if (!table->capacity)
+		tw_table_init_wheel(table, wheel, tw_engine_now(engine));
+	tw_table_adopt(table, &process->map, wheel, capacity);
+	return true;
 }
 
 int tw_process_reserve(struct tw_engine *engine, u64 count)
 {
-	struct tw_process *process = engine->process;
-	struct tw_table *table = &process->table;
-	u32 capacity, least;
+	const struct tw_table *table = &engine->process->table;
 
 	if (count > table->setup.limit)
 		return -ERANGE;
-	if (count <= table->capacity)
+	/* Near a limit on memory, take nothing in advance. */
+	if (count <= table->capacity || grow(engine, tw_table_next_capacity(table, (u32)count)) ||
+	    grow(engine, tw_table_least_capacity(table, (u32)count)))
 		return 0;
-	capacity = tw_table_next_capacity(table, (u32)count);
-	least = tw_table_least_capacity(table, (u32)count);
-	/* Near a limit, take less in advance. */
-	for (u32 ahead = capacity - least; !make_room(process, capacity);) {
-		if (capacity == least)
-			return -ENOMEM;
-		ahead /= 4;
-		capacity = tw_table_least_capacity(table, least + ahead);
-	}
-	if (!table->capacity)
-		tw_table_init_wheel(table, process->wheel_space, tw_engine_now(engine));
-	tw_table_adopt(table, process->map_space, process->wheel_space, capacity);
-	return 0;
+	return -ENOMEM;
 }
 
-/* @space starts on a page, and its first @to bytes are usable. */
-static void populate(char *space, size_t from, size_t to)
+/* If this fails, pages still come as they are touched. */
+static void populate(void *from, size_t size)
 {
-	from -= from % (size_t)getpagesize();
-	madvise(space + from, to - from, MADV_POPULATE_WRITE);
+	size_t into_page = (uintptr_t)from % (size_t)getpagesize();
+
+	madvise((char *)from - into_page, size + into_page, MADV_POPULATE_WRITE);
 }
 
-/*
- * Take the page faults of @count reserved indexes now. This changes no contents,
- * so it needs no lock, and a race only repeats a step. If it fails, pages still
- * come as they are touched.
- */
-void tw_process_populate(struct tw_process *process, u32 count, u32 capacity)
+void tw_process_populate(struct tw_engine *engine, u32 count)
 {
-	u32 last = min_t(u32, round_up(count, POPULATE_LEAST), capacity);
-	u32 done = READ_ONCE(process->populated);
+	struct tw_process *process = engine->process;
+	struct tw_table *table = &process->table;
 
-	while (done < last) {
-		u32 end = min(last, done + POPULATE_MOST);
+	while (process->populated < count) {
+		u32 first = process->populated;
+		u32 end = min(min(first + POPULATE_STEP, table->capacity),
+			      tw_segment_first_index(tw_segment_of(first) + 1));
+		size_t done = first ? tw_wheel_size(first) : 0;
 
-		populate(process->map_space, tw_table_map_size(done), tw_table_map_size(end));
-		populate(process->wheel_space, tw_wheel_size(done), tw_wheel_size(end));
-		done = end;
-		WRITE_ONCE(process->populated, done);
+		populate(tw_table_word(table, first), (end - first) * sizeof(u64));
+		populate((char *)table->wheel + done, tw_wheel_size(end) - done);
+		process->populated = end;
+		tw_lock_yield(engine->lock);
 	}
 }
 
@@ -135,25 +111,27 @@ int tw_process_reserve_period(struct tw_process *process, u32 index)
 	return 0;
 }
 
-void tw_process_unmap(struct tw_process *process)
+void tw_process_free(struct tw_engine *engine)
 {
-	struct tw_table *table = &process->table;
+	struct tw_table *table = &engine->process->table;
 
 	for (u32 group = 0; group < table->period_groups; group++)
 		free(table->periods[group]);
 	free(table->periods);
-	if (process->wheel_space)
-		munmap(process->wheel_space, tw_wheel_size(table->setup.limit));
-	if (process->map_space)
-		munmap(process->map_space, tw_table_map_size(table->setup.limit));
+	if (table->wheel)
+		munmap(table->wheel, engine->process->wheel_size);
+	for (size_t segment = TW_FIRST_SEGMENT; segment < TW_SEGMENTS; segment++)
+		if (engine->words.starts[segment])
+			munmap(engine->words.starts[segment],
+			       tw_engine_segment_size(engine, segment));
+	free(engine->process);
 }
 
 size_t tw_process_footprint(const struct tw_process *process)
 {
 	const struct tw_table *table = &process->table;
 
-	return sizeof(*process) + tw_table_map_size(table->capacity) +
-	       (table->capacity ? tw_wheel_size(table->capacity) : 0) +
+	return sizeof(*process) + table->capacity * sizeof(u64) + process->wheel_size +
 	       table->period_groups * sizeof(void *) +
 	       (size_t)process->period_groups_used * TW_PERIOD_GROUP * sizeof(struct tw_period);
 }

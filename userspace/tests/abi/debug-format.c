@@ -3,30 +3,25 @@
 #include "../../lib/debug-format.h"
 #include "pin.h"
 
-VALUE(TW_SIGN_VERSION, 1);
+VALUE(TW_DEBUG_VERSION, 2);
 
-SIZE(tw_sign, 80);
-OFFSET(tw_sign, magic, 0);
-OFFSET(tw_sign, self, 16);
-OFFSET(tw_sign, version, 24);
-OFFSET(tw_sign, fd, 28);
-OFFSET(tw_sign, wheel, 32);
-OFFSET(tw_sign, owners_at, 40);
-OFFSET(tw_sign, owner_count_at, 48);
-OFFSET(tw_sign, labels_at, 56);
-OFFSET(tw_sign, label_count_at, 64);
-OFFSET(tw_sign, pointer_size, 72);
-OFFSET(tw_sign, wheel_offset, 73);
-OFFSET(tw_sign, callback_offset, 74);
-OFFSET(tw_sign, index_offset, 75);
-OFFSET(tw_sign, marks_offset, 76);
-OFFSET(tw_sign, labelled_mark, 77);
-OFFSET(tw_sign, unused, 78);
+SIZE(tw_debug_page, 56);
+OFFSET(tw_debug_page, magic, 0);
+OFFSET(tw_debug_page, self, 16);
+OFFSET(tw_debug_page, version, 24);
+OFFSET(tw_debug_page, fd, 28);
+OFFSET(tw_debug_page, owners_at, 32);
+OFFSET(tw_debug_page, labels_at, 40);
+OFFSET(tw_debug_page, pointer_size, 48);
 
-VALUE(TW_LABEL_TEXT, 0);
-VALUE(TW_LABEL_FUNCTION, 1);
+VALUE(TW_OBJECT, 3);
+
+SIZE(tw_owner_head, 8);
+OFFSET(tw_owner_head, generation, 0);
+OFFSET(tw_owner_head, use, 4);
 
 SIZE(tw_label, 16);
 OFFSET(tw_label, address, 0);
-OFFSET(tw_label, kind, 8);
+OFFSET(tw_label, generation, 8);
 OFFSET(tw_label, tag, 12);
+OFFSET(tw_label, is_function, 13);

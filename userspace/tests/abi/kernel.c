@@ -79,7 +79,9 @@ OFFSET(twheel_info, epoch_ns, 88);
 OFFSET(twheel_info, map_size, 96);
 OFFSET(twheel_info, capacity, 104);
 OFFSET(twheel_info, wheel_id, 108);
-OFFSET(twheel_info, reserved, 112);
+OFFSET(twheel_info, protocol, 112);
+OFFSET(twheel_info, reserved, 120);
+VALUE(TWHEEL_PROTOCOL, 1);
 
 VALUE(TWHEEL_OP_INSERT, 0);
 VALUE(TWHEEL_OP_CANCEL, 1);
@@ -195,9 +197,12 @@ OFFSET(twheel_map, next_ns, 32);
 OFFSET(twheel_map, waiting, 40);
 OFFSET(twheel_map, reserved1, 48);
 OFFSET(twheel_map, horizon, 64);
-OFFSET(twheel_map, reserved3, 72);
+OFFSET(twheel_map, floor, 72);
+OFFSET(twheel_map, reserved3, 80);
 OFFSET(twheel_map, tail, 128);
 OFFSET(twheel_map, reserved2, 136);
+OFFSET(twheel_map, pending, 1024);
+VALUE(TWHEEL_PENDING_SIZE, 256);
 OFFSET(twheel_map, queue, 2048);
 
 VALUE(TWHEEL_GENL_VERSION, 1);

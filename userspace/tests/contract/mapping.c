@@ -55,12 +55,15 @@ static int mmap_error(size_t size, int protection, int flags, off_t offset)
 	return address == MAP_FAILED ? errno : munmap(address, size);
 }
 
-static void only_a_shared_mapping_from_the_start_and_within_the_limit_is_allowed(void **state)
+static void only_a_shared_mapping_within_the_limit_is_allowed(void **state)
 {
 	size_t size = raw_info().map_size, page = getpagesize();
 
 	assert_int_equal(mmap_error(size, WRITABLE, MAP_PRIVATE, 0), EINVAL);
-	assert_int_equal(mmap_error(page, WRITABLE, MAP_SHARED, page), EINVAL);
+	assert_int_equal(mmap_error(page, WRITABLE, MAP_SHARED, page), 0);
+	assert_int_equal(mmap_error(size, WRITABLE, MAP_SHARED, page), EINVAL);
+	assert_int_equal(mmap_error(page, WRITABLE, MAP_SHARED, (size + page) / page * page),
+			 EINVAL);
 	assert_int_equal(mmap_error(size + page, WRITABLE, MAP_SHARED, 0), EINVAL);
 	assert_int_equal(mmap_error(size, WRITABLE, MAP_SHARED, 0), 0);
 	assert_int_equal(mmap_error(page, PROT_READ, MAP_SHARED, 0), 0);
@@ -236,7 +239,7 @@ static void the_library_does_not_trust_a_stray_write_to_the_capacity(void **stat
 }
 
 static const struct CMUnitTest tests[] = {
-	cmocka_unit_test(only_a_shared_mapping_from_the_start_and_within_the_limit_is_allowed),
+	cmocka_unit_test(only_a_shared_mapping_within_the_limit_is_allowed),
 	cmocka_unit_test(a_mapping_cannot_be_stretched),
 	cmocka_unit_test(a_word_beyond_the_capacity_faults_until_it_is_reserved),
 	cmocka_unit_test(a_mapping_alone_keeps_the_wheel_running),

@@ -150,11 +150,14 @@ static void the_statistics_count_lateness_and_cascades(void **state)
 /* A read files what was announced. After it, nothing here needs the engine. */
 static void moving_later_and_cancelling_never_kick(void **state)
 {
+	/* A wheel's one thread links its timers itself, if the wheel is in the process. */
+	bool announces = door == MAPPED && (engine == TWHEEL_ENGINE_DEVICE ||
+					    !(wheel_flags & TWHEEL_SETUP_ONE_THREAD));
 	uint64_t deadline = now() + HOUR, kicks;
 
 	insert_many(0, 5000, deadline, TWHEEL_PRIORITY_NORMAL);
 	kicks = stats().counters.kicks;
-	assert_in_range(kicks, door == MAPPED, door == MAPPED ? 5000 / TWHEEL_QUEUE_SIZE + 10 : 0);
+	assert_in_range(kicks, announces, door == MAPPED ? 5000 / TWHEEL_QUEUE_SIZE + 10 : 0);
 	assert_nothing_due();
 	for (uint64_t id = 0; id < 5000; id++) {
 		assert_int_equal(twheel_insert(wheel, id, deadline + id * MSEC), 1);

@@ -150,7 +150,8 @@ static void a_past_deadline_announced_without_a_kick_queues_behind_the_due(void 
 	twheel_insert(wheel, 0, TICK);
 	twheel_insert(wheel, 1, 3 * TICK);
 	twheel_advance(wheel, 3 * TICK);
-	table->words[2] = tw_word(TWHEEL_ARMED, 2 * TICK / USEC, 0, TWHEEL_PRIORITY_NORMAL);
+	*tw_table_word(table, 2) = tw_word(TWHEEL_ARMED, 2 * TICK / USEC, 0,
+					   TWHEEL_PRIORITY_NORMAL);
 	table->map->queue[table->head] = 2;
 	expect_only(0, 3);
 }
@@ -158,9 +159,9 @@ static void a_past_deadline_announced_without_a_kick_queues_behind_the_due(void 
 static void made_up_words_never_fire(void **state)
 {
 	twheel_reserve(wheel, 3);
-	table->words[0] = tw_word(TWHEEL_PERIODIC, 1, 0, TWHEEL_PRIORITY_NORMAL);
-	table->words[1] = tw_word(TWHEEL_ARMED, 0, 0, TW_LANES);
-	table->words[2] = tw_word(TWHEEL_ARMED, 0, 0, TWHEEL_PRIORITY_NORMAL);
+	*tw_table_word(table, 0) = tw_word(TWHEEL_PERIODIC, 1, 0, TWHEEL_PRIORITY_NORMAL);
+	*tw_table_word(table, 1) = tw_word(TWHEEL_ARMED, 0, 0, TW_LANES);
+	*tw_table_word(table, 2) = tw_word(TWHEEL_ARMED, 0, 0, TWHEEL_PRIORITY_NORMAL);
 	for (uint64_t index = 0; index < 3; index++)
 		assert_int_equal(twheel_ioctl_kick(wheel, index), 0);
 	expect_only(2, 1);
@@ -175,13 +176,13 @@ static void protect_raced_word(int protection)
 {
 	uintptr_t page = getpagesize();
 
-	mprotect((void *)((uintptr_t)&table->words[RACED] & -page), page, protection);
+	mprotect((void *)((uintptr_t)tw_table_word(table, RACED) & -page), page, protection);
 }
 
 static void start_in_silence(int signal)
 {
 	protect_raced_word(PROT_READ | PROT_WRITE);
-	table->words[RACED] += tw_word(TWHEEL_ARMED, 2 * TICK / USEC, 0, 0);
+	*tw_table_word(table, RACED) += tw_word(TWHEEL_ARMED, 2 * TICK / USEC, 0, 0);
 	races++;
 }
 
@@ -193,9 +194,9 @@ static void start_as_the_wheel_lets_go(uint64_t tick, bool by_kick)
 
 	twheel_insert(wheel, RACED, tick * TICK);
 	expect_only(0, 0);
-	assert_true(tw_word_cancel(&table->words[RACED], table->words[RACED], TW_KEEP_PLACE,
-				   false));
-	assert_true(tw_word_stopped(table->words[RACED]));
+	assert_true(tw_word_cancel(tw_table_word(table, RACED), *tw_table_word(table, RACED),
+				   TW_KEEP_PLACE, false));
+	assert_true(tw_word_stopped(*tw_table_word(table, RACED)));
 
 	races = 0;
 	sigaction(SIGSEGV, &action, NULL);
@@ -233,10 +234,10 @@ static void a_stopped_timer_that_was_not_let_go_still_ends_as_0(void **state)
 	twheel_advance(wheel, TICK);
 	twheel_insert(wheel, 1, 0);
 	twheel_advance(wheel, TICK);
-	table->words[2] = stopped;
+	*tw_table_word(table, 2) = stopped;
 	tw_table_place(table, 2, stopped, tw_word_time(stopped), table->now_tick);
 	expect_only(0, 2);
-	assert_int_equal(table->words[2], 0);
+	assert_int_equal(*tw_table_word(table, 2), 0);
 }
 
 #define wheel_test(test) cmocka_unit_test_setup_teardown(test, open_wheel, close_wheel)

@@ -19,14 +19,15 @@ static void ids_are_the_lowest_free_with_a_new_tag(void **state)
 {
 	/* Enough to fill a word at each of three levels. */
 	const uint32_t freed[] = { 0, 63, 64, 4095, 4096, 262143, 262144 };
+	uint64_t first = new_id();
 
-	for (uint32_t index = 0; index < 262200; index++)
-		assert_int_equal(new_id(), index);
+	for (uint32_t index = 1; index < 262200; index++)
+		assert_int_equal(new_id(), first + index);
 	for (size_t i = COUNT_OF(freed); i--;)
-		assert_int_equal(twheel_id_free(wheel, freed[i]), 0);
+		assert_int_equal(twheel_id_free(wheel, first + freed[i]), 0);
 	for (size_t i = 0; i < COUNT_OF(freed); i++)
-		assert_int_equal(new_id(), TWHEEL_ID(freed[i], 1));
-	assert_int_equal(new_id(), 262200);
+		assert_int_equal(new_id(), first + TWHEEL_ID(freed[i], 1));
+	assert_int_equal(new_id(), first + 262200);
 }
 
 static void a_freed_id_is_cancelled_and_stale(void **state)
@@ -35,7 +36,8 @@ static void a_freed_id_is_cancelled_and_stale(void **state)
 	for (int round = 0; round < 600; round++) {
 		uint64_t id = new_id();
 
-		assert_int_equal(id, TWHEEL_ID(0, round % TWHEEL_TIMER_TAG));
+		assert_int_equal(TWHEEL_ID_INDEX(id), 0);
+		assert_int_equal(TWHEEL_ID_TAG(id), round % TWHEEL_TIMER_TAG);
 		twheel_insert(wheel, id, 0);
 		assert_int_equal(twheel_id_free(wheel, id ^ TWHEEL_ID(0, 1)), -ENOENT);
 		assert_int_equal(twheel_id_free(wheel, id), 1);
@@ -46,14 +48,18 @@ static void a_freed_id_is_cancelled_and_stale(void **state)
 
 static void the_allocator_avoids_taken_ids_and_live_timers(void **state)
 {
+	uint64_t id;
+
 	twheel_insert_after(wheel, TWHEEL_ID(0, 9), FAR);
 	assert_int_equal(twheel_id_take(wheel, TWHEEL_ID(1, 7)), 0);
 	assert_int_equal(twheel_id_take(wheel, 1), -EEXIST);
 	assert_int_equal(twheel_id_take(wheel, TWHEEL_LIMIT_DEFAULT), -ERANGE);
 	assert_int_equal(twheel_id_take(wheel, TWHEEL_ID(5, TWHEEL_TIMER_TAG)), -EINVAL);
-	assert_int_equal(new_id(), 2);
+	assert_int_equal(TWHEEL_ID_INDEX(new_id()), 2);
 	assert_int_equal(twheel_id_free(wheel, TWHEEL_ID(0, 9)), 1);
-	assert_int_equal(new_id(), TWHEEL_ID(0, 10));
+	id = new_id();
+	assert_int_equal(TWHEEL_ID_INDEX(id), 0);
+	assert_int_equal(TWHEEL_ID_TAG(id), 10);
 }
 
 static void a_full_wheel_has_no_id_to_give(void **state)
@@ -163,7 +169,7 @@ static void a_callback_may_free_its_own_periodic_timer(void **state)
 	twheel_timer_start_every(&new_probe(free_probe)->timer, MSEC);
 	assert_int_equal(twheel_wait(wheel, TWHEEL_NEVER, NULL, NULL), 1);
 	assert_int_equal(twheel_wait(wheel, twheel_now(wheel) + 5 * MSEC, NULL, NULL), 0);
-	assert_int_equal(new_id(), 0);
+	assert_int_equal(TWHEEL_ID_INDEX(new_id()), 0);
 }
 
 /* The inner dispatch meets the timer while its callback runs, as another thread would. */
@@ -247,9 +253,10 @@ static void periods_that_come_during_the_callback_are_all_counted(void **state)
 	first = read_record();
 	assert_int_equal(twheel_deliver(wheel, &first, 1, NULL, NULL), 2);
 	probe->then = NULL;
+	/* This is the sum of the two that came during the second call. */
 	last = read_record();
 	assert_int_equal(twheel_deliver(wheel, &last, 1, NULL, NULL), 1);
-	assert_int_equal(probe->periods, first.count + probe->result + last.count);
+	assert_int_equal(probe->periods, first.count + probe->result);
 	assert_int_equal(probe->last.deadline_ns + probe->last.count * MSEC,
 			 first.deadline_ns + probe->periods * MSEC);
 	free_probe(probe);
@@ -393,17 +400,13 @@ static void note_others_calls(struct probe *probe)
 static void a_high_object_passes_the_rest_of_a_batch(void **state)
 {
 	struct probe *slow = new_probe(start_other_high), *next = new_probe(note_others_calls);
-	struct twheel_info info;
-	bool passes;
 
-	twheel_get_info(wheel, &info);
-	passes = info.features & TWHEEL_FEATURE_WAITING;
 	slow->other = new_probe(NULL);
 	next->other = slow->other;
 	twheel_timer_start(&slow->timer, 0);
 	twheel_timer_start(&next->timer, 0);
-	assert_int_equal(dispatch(), 2 + passes);
-	assert_int_equal(next->result, passes);
+	assert_int_equal(dispatch(), 3);
+	assert_int_equal(next->result, 1);
 	free_probe(slow->other);
 	free_probe(slow);
 	free_probe(next);

@@ -186,7 +186,6 @@ static void torture_wheel(uint64_t random)
 	if (cast == CAST_CREW && on_device())
 		fcntl(twheel_fd(stage->wheel), F_SETFL, 0);
 	map = stage->wheel->engine.map;
-	stage->words = (atomic_ulong *)(map + 1);
 	stage->flags = setting->flags;
 	stage->cast = cast;
 	stage->ceiling = CEILING_STEP;

@@ -31,17 +31,16 @@ void restart_call(struct producer *producer)
 	uint32_t step = producer->restarts++ % (2 * stage->restarted);
 	uint32_t which = step % stage->restarted;
 	uint32_t place = (producer->actor - stage->actors) * RESTARTED_MAX + which;
-	atomic_ulong *word =
-		&stage->words[stage->cast == CAST_OBJECTS ? objects_index(place) : place];
+	uint32_t index = stage->cast == CAST_OBJECTS ? objects_index(place) : place;
 
 	if (step >= stage->restarted) {
 		stop(producer, place);
-		producer->was_stopped[which] = is_stopped(*word);
+		producer->was_stopped[which] = is_stopped(word_at(index));
 		return;
 	}
 	if (producer->was_stopped[which]) {
-		producer->actor->places_kept += is_stopped(*word);
-		producer->actor->places_lost += !*word;
+		producer->actor->places_kept += is_stopped(word_at(index));
+		producer->actor->places_lost += !word_at(index);
 		producer->was_stopped[which] = false;
 	}
 	start(producer, place, producer->now_ns + stage->horizon_ns);

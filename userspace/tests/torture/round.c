@@ -3,6 +3,7 @@
  * One round. Any later call would make up for a lost wake-up, so only a round's
  * last few can be checked: hence many rounds, and most of them short.
  */
+#include "handle.h"
 #include "torture.h"
 
 #define QUOTA_BITS 15
@@ -91,8 +92,14 @@ static bool is_periodic(uint64_t word)
 	return (word & TWHEEL_WORD_STATE_MASK) == TWHEEL_PERIODIC;
 }
 
+uint64_t word_at(uint32_t index)
+{
+	return tw_has_word(stage->wheel, index) > 0 ? READ_ONCE(*tw_word_of(stage->wheel, index)) :
+						      0;
+}
+
 /* Either see each periodic timer fire again, or stop it without telling the kernel. */
-static void settle_periodic(const atomic_ulong *words, uint32_t capacity, bool await)
+static void settle_periodic(uint32_t capacity, bool await)
 {
 	uint64_t give_up_ns = monotonic_ns() + patience_ns();
 	uint32_t beats[COUNT_OF(stage->beats)];
@@ -101,7 +108,7 @@ static void settle_periodic(const atomic_ulong *words, uint32_t capacity, bool a
 		beats[i] = stage->beats[i];
 	for (uint32_t index = PERIODIC_PLACE; index < capacity; index += CEILING_STEP) {
 		uint32_t step = index / CEILING_STEP;
-		uint64_t word = words[index];
+		uint64_t word = word_at(index);
 
 		if (!is_periodic(word))
 			continue;
@@ -135,19 +142,19 @@ static bool may_linger(uint32_t index, uint64_t word, uint64_t now_ns)
 }
 
 /* The director only looks at the words, which the kernel cannot notice. */
-static void await_drain(const atomic_ulong *words, uint32_t capacity)
+static void await_drain(uint32_t capacity)
 {
 	uint64_t now_ns = monotonic_ns();
 
 	for (uint32_t index = 0; index < capacity; index++)
-		while (!may_linger(index, words[index], now_ns))
+		while (!may_linger(index, word_at(index), now_ns))
 			pause_until(now_ns + patience_ns(), "lost wake-up: index", index);
 }
 
-static void cancel_lingering(const atomic_ulong *words, uint32_t capacity)
+static void cancel_lingering(uint32_t capacity)
 {
 	for (uint32_t index = 0; index < capacity; index++) {
-		uint64_t word = words[index];
+		uint64_t word = word_at(index);
 		uint64_t time = word >> TWHEEL_WORD_TIME_SHIFT;
 
 		if (word && twheel_cancel(stage->wheel,
@@ -172,7 +179,6 @@ static void await_readers(void)
 
 void round_play(uint64_t *random, struct twheel_map *map)
 {
-	atomic_ulong *words = stage->words;
 	bool await_periodic = !random_below(random, 4);
 	uint32_t bits = plan_round(random);
 	uint32_t capacity;
@@ -184,12 +190,13 @@ void round_play(uint64_t *random, struct twheel_map *map)
 		solo_play(1 + random_below(random, 1U << bits), monotonic_ns() + LONGEST_NS);
 	}
 	capacity = map->capacity < INDEXES ? map->capacity : INDEXES;
-	settle_periodic(words, capacity, await_periodic);
+	settle_periodic(capacity, await_periodic);
 	/* An insert that is never announced, with a deadline long past. */
-	if (stage->sabotage == SABOTAGE_SILENCE && capacity)
-		words[capacity - 1] = 1ULL << TWHEEL_WORD_TIME_SHIFT | TWHEEL_ARMED;
-	await_drain(words, capacity);
-	cancel_lingering(words, capacity);
+	if (stage->sabotage == SABOTAGE_SILENCE && tw_has_word(stage->wheel, capacity - 1) > 0)
+		*tw_word_of(stage->wheel, capacity - 1) = 1ULL << TWHEEL_WORD_TIME_SHIFT |
+							  TWHEEL_ARMED;
+	await_drain(capacity);
+	cancel_lingering(capacity);
 	await_readers();
 
 	for (uint32_t i = 0; i < PRODUCERS; i++)

@@ -2,7 +2,8 @@
 
 TORTURE := $(BUILD)/tests/torture
 
-$(BUILD)/obj/userspace/tests/torture/main.o: LOCAL_CFLAGS += -Iuserspace/lib
+$(call objects,$(addprefix userspace/tests/torture/,main.c round.c)): \
+	LOCAL_CFLAGS += -Iuserspace/lib
 
 $(TORTURE): $(call objects,$(wildcard userspace/tests/torture/*.c)) $(LIB_STATIC)
 	$(link)

@@ -79,7 +79,6 @@ struct actor {
 struct stage {
 	enum twheel_engine engine;
 	struct twheel *wheel;
-	atomic_ulong *words;
 	uint32_t flags;
 	enum cast cast;
 	enum sabotage sabotage;
@@ -175,6 +174,8 @@ void threads_start(uint64_t *random);
 void threads_harass(uint64_t *random);
 void threads_dismiss(void);
 
+/* 0 if the table has not grown that far. */
+uint64_t word_at(uint32_t index);
 void round_play(uint64_t *random, struct twheel_map *map);
 
 #endif /* TORTURE_H */

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "object.h"
+
+/* A wheel that changes hands more often than this is really shared, and not handed over. */
+#define HANDOVERS_MAX	 64
+#define OBJECTS_PER_HOLD 1024
+
+struct tw_bias tw_no_bias;
+
+void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode)
+{
+	struct tw_lock *lock = &wheel->local->lock;
+
+	wheel->object_mode = mode;
+	WRITE_ONCE(wheel->local->lock_free, mode == TW_LOCK_FREE && tw_handle_is_ours(wheel));
+	WRITE_ONCE(wheel->blind_bias, mode == TW_BLIND && !wheel->sweeps && !lock->held_by_mutex &&
+						      tw_handle_is_ours(wheel) ?
+					      lock->bias :
+					      &tw_no_bias);
+}
+
+void tw_objects_enter(struct twheel *wheel)
+{
+	bool shared;
+
+	if (wheel->last_thread != tw_this_thread() && !wheel->one_thread) {
+		wheel->last_thread = tw_this_thread();
+		wheel->handovers++;
+	}
+	shared = wheel->handovers > HANDOVERS_MAX ||
+		 tw_map_below_floor(wheel->engine.map, U64_MAX - 1) ||
+		 (tw_handle_is_ours(wheel) && !READ_ONCE(wheel->local->lock.may_bias));
+	tw_objects_set_mode(wheel, max(wheel->object_mode, shared ? TW_LOCK_FREE : TW_BLIND));
+}
+
+void tw_objects_forget_words(struct twheel *wheel)
+{
+	for (u32 index = 0; index < wheel->in_use.size; index++) {
+		struct tw_owner *owner = tw_owner_find(wheel, index);
+
+		if (tw_owner_use(owner) == TW_OBJECT)
+			owner->timer->word_copy = 0;
+		if (index % OBJECTS_PER_HOLD == OBJECTS_PER_HOLD - 1 && wheel->sweeps)
+			tw_lock_yield(&wheel->local->lock);
+	}
+}
+
+int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask)
+{
+	struct tw_owner *owner;
+	bool armed;
+
+	if (tw_handle_is_ours(wheel))
+		return tw_cancel(wheel, index, tag, mask,
+				 tag == TWHEEL_TIMER_TAG ? tw_object_access(wheel) :
+							   TW_LOCKED | tw_raw_access(wheel));
+	/* The timer is still the parent's. */
+	owner = tw_owner_of(wheel, index);
+	armed = !owner->cancel_owed &&
+		tw_word_holds(READ_ONCE(*tw_word_of(wheel, index)), TWHEEL_ID(0, tag));
+	owner->cancel_owed = true;
+	return armed;
+}
+
+int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer)
+{
+	int ret = tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, TW_DESTROY_MASK(wheel));
+
+	if (tw_handle_is_ours(wheel)) {
+		u64 *shared = tw_object_word(wheel, timer);
+		u64 word = READ_ONCE(*shared);
+
+		/* The next timer here is a new one, and may not inherit a stopped one's place. */
+		if (tw_word_stopped(word) && tw_word_tag(word))
+			tw_word_cancel(shared, word, TW_DESTROY_MASK(wheel), false);
+		tw_owner_recycle(wheel, timer->index);
+	}
+	tw_object_unbind(wheel, timer);
+	return ret;
+}

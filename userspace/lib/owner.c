@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT
+/* Handing out the lowest free indexes keeps the table dense. */
+#include <stdlib.h>
+
+#include "debug-page.h"
+#include "owner.h"
+
+void *tw_array_item(struct tw_segments *array, u32 index, size_t size)
+{
+	size_t segment = tw_segment_of(index);
+
+	if (!array->starts[segment]) {
+		/* From the heap, where a leak checker looks for pointers to live objects. */
+		void *start = calloc(tw_segment_length(segment), size);
+
+		if (!start)
+			return NULL;
+		tw_segments_add(array, segment, start, size);
+	}
+	return tw_segments_item(array, index, size);
+}
+
+void tw_array_free(struct tw_segments *array)
+{
+	for (size_t segment = TW_FIRST_SEGMENT; segment < TW_SEGMENTS; segment++)
+		free(array->starts[segment]);
+}
+
+/* Now, so that starting the timer cannot fail later. */
+static int make_room(struct twheel *wheel, u32 index)
+{
+	if (index >= tw_capacity(wheel)) {
+		int ret;
+
+		/* A dispatch needs the lock, and the device takes long to grow. */
+		tw_unlock(wheel);
+		ret = tw_handle_grow(wheel, (u64)index + 1);
+		tw_lock(wheel);
+		if (ret)
+			return ret;
+	}
+	if (!tw_array_item(&wheel->owners, index, sizeof(struct tw_owner)) ||
+	    !tw_bitmap_make_room(&wheel->in_use, index))
+		return -ENOMEM;
+	if (!wheel->has_owners) {
+		WRITE_ONCE(wheel->has_owners, true);
+		WRITE_ONCE(wheel->family->has_owners, true);
+		tw_handle_update_limits(wheel);
+		tw_debug_page_post(wheel);
+	}
+	return 0;
+}
+
+void tw_owner_flush_cache(struct twheel *wheel)
+{
+	while (wheel->free_count)
+		tw_bitmap_clear(&wheel->in_use, wheel->free_cache[--wheel->free_count]);
+}
+
+int tw_owner_take(struct twheel *wheel, u32 index)
+{
+	int ret = make_room(wheel, index);
+
+	if (ret || tw_owner_use(tw_owner_of(wheel, index)) != TW_FREE)
+		return ret ?: -EEXIST;
+	tw_owner_flush_cache(wheel);
+	tw_bitmap_set_bits(&wheel->in_use, index, BIT_ULL(index % TW_BITMAP_BITS));
+	return 0;
+}
+
+/* Move up to @most free indexes into the empty cache: @first, and others in its bitmap word. */
+static void cache_from(struct twheel *wheel, u32 first, u32 most)
+{
+	const u32 base = first - first % TW_BITMAP_BITS;
+	const u64 words = tw_capacity(wheel) - base;
+	u64 bits = ~tw_bitmap_word(&wheel->in_use, first);
+
+	if (most == 1)
+		bits &= -bits;
+	if (words < TW_BITMAP_BITS)
+		bits &= BIT_ULL(words) - 1;
+	tw_bitmap_set_bits(&wheel->in_use, first, bits);
+	wheel->free_count = hweight64(bits);
+	for (u32 *place = &wheel->free_cache[wheel->free_count]; bits; bits &= bits - 1)
+		*--place = base + __ffs64(bits);
+}
+
+/* Make tw_owner_take_cached() likely to succeed. @most is 1 or TW_FREE_CACHE. */
+int tw_owner_fill_cache(struct twheel *wheel, u32 most)
+{
+	u32 index;
+	int ret;
+
+	if (wheel->free_count) {
+		struct tw_owner *owner;
+
+		/* It holds a timer, from before an exec perhaps, whose id stays valid. */
+		index = wheel->free_cache[--wheel->free_count];
+		owner = tw_owner_of(wheel, index);
+		WRITE_ONCE(owner->generation,
+			   (owner->generation & ~0xffU) |
+				   tw_word_tag(READ_ONCE(*tw_word_of(wheel, index))));
+		tw_owner_set_use(owner, TW_NAMED_ID);
+		return 0;
+	}
+	index = tw_bitmap_first_clear(&wheel->in_use);
+	ret = index < wheel->engine.limit ? make_room(wheel, index) : -ENOSPC;
+	/* Other threads may have been here while the table grew. */
+	if (!ret && !wheel->free_count && index == tw_bitmap_first_clear(&wheel->in_use))
+		cache_from(wheel, index, most);
+	return ret;
+}
+
+int tw_owner_check_slowly(const struct twheel *wheel, u64 id)
+{
+	const bool allocated = id != TW_ENGINE_ID(id), has_owners = READ_ONCE(wheel->has_owners);
+	const struct tw_owner *owner;
+	enum tw_use use;
+
+	if (allocated && !has_owners && !wheel->attached && tw_handle_is_ours(wheel))
+		return -EINVAL;
+	if (TWHEEL_ID_INDEX(id) >= wheel->engine.limit)
+		return -ERANGE;
+	/* Another process allocated it, and only its tag can be checked here. */
+	if (allocated && (!has_owners || !tw_handle_is_ours(wheel)) && !wheel->engine.process)
+		return 0;
+	owner = tw_owner_find(wheel, TWHEEL_ID_INDEX(id));
+	use = tw_owner_use(owner);
+	if (use == TW_ALLOCATED_ID && id >> 32 == READ_ONCE(owner->generation))
+		return 0;
+	if (allocated)
+		return -ENOENT;
+	if (use == TW_OBJECT && TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG)
+		return TW_OBJECT_ID;
+	return use == TW_FREE || use == TW_NAMED_ID ? 0 : -EEXIST;
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The pending queue: records that have been read from the engine and not yet delivered.
+ * It has a list for each priority. A record is "ripe" if its deadline is no later than
+ * the time that its taker names; others are held back. All of it is under the handle's lock.
+ */
+#ifndef TW_PENDING_H
+#define TW_PENDING_H
+
+#include "core/wheel.h"
+#include "core/word.h"
+
+struct tw_pending_list {
+	/* The records from @first to @end are queued, in memory from @start to @limit. */
+	struct twheel_expiry *first, *end, *start, *limit;
+	/* Records of higher priority that have been taken while this one waited. */
+	u32 passed;
+};
+
+struct tw_pending {
+	struct tw_pending_list lists[TW_LANES];
+	u32 count;
+	/* Records that were taken and may be put back. Each list keeps room for them. */
+	u32 on_loan;
+	/* The last twheel_read() left records here, so what it took is older than these. */
+	bool read_in_part;
+	/* No later than any deadline here, or TWHEEL_NEVER if empty. Loaded without the lock. */
+	__aligned_u64 first_ns;
+};
+
+bool tw_pending_make_room(struct tw_pending *pending, size_t count);
+/* Empty it, and give back its memory. */
+void tw_pending_free(struct tw_pending *pending);
+/* Given room. Those later than @until_ns are kept in order of deadline. */
+void tw_pending_add(struct tw_pending *pending, const struct twheel_expiry *records, size_t count,
+		    u64 until_ns);
+/* Return a record that was taken to the front of its list. */
+void tw_pending_put_back(struct tw_pending *pending, const struct twheel_expiry *record);
+void tw_pending_remove(struct tw_pending *pending, struct tw_pending_list *list,
+		       struct twheel_expiry *record);
+/* The next ripe record, by the engine's rule of priority. @waiting is as in the map. */
+bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
+		     struct twheel_expiry *record);
+/* Whether any record is ripe in the lists whose priorities are the bits of @priorities. */
+bool tw_pending_has_ripe(const struct tw_pending *pending, u32 priorities, u64 until_ns);
+/* Make @first_ns exact. */
+void tw_pending_update_first(struct tw_pending *pending);
+
+#define TW_ALL_PRIORITIES (BIT(TW_LANES) - 1)
+
+/* A read that lands here needs no copy in tw_pending_add(), if its records are the usual ones. */
+static inline struct twheel_expiry *tw_pending_space(struct tw_pending *pending)
+{
+	return pending->lists[TWHEEL_PRIORITY_NORMAL].end;
+}
+
+static inline bool tw_pending_list_empty(const struct tw_pending_list *list)
+{
+	return list->first == list->end;
+}
+
+/* A bit for each priority that is higher than all in the queue. */
+static inline u32 tw_pending_outranked_by(const struct tw_pending *pending)
+{
+	if (!tw_pending_list_empty(&pending->lists[TWHEEL_PRIORITY_HIGH]))
+		return 0;
+	if (!tw_pending_list_empty(&pending->lists[TWHEEL_PRIORITY_NORMAL]))
+		return BIT(TWHEEL_PRIORITY_HIGH);
+	return BIT(TWHEEL_PRIORITY_HIGH) | BIT(TWHEEL_PRIORITY_NORMAL);
+}
+
+/* tw_pending_take(), if the wheel has only normal timers and the first record is ripe. */
+static __always_inline bool tw_pending_take_first(struct tw_pending *pending, u64 until_ns,
+						  struct twheel_expiry *record)
+{
+	struct tw_pending_list *list = &pending->lists[TWHEEL_PRIORITY_NORMAL];
+
+	if (unlikely(tw_pending_list_empty(list) || list->first->deadline_ns > until_ns))
+		return false;
+	*record = *list->first++;
+	pending->count--;
+	return true;
+}
+
+#endif /* TW_PENDING_H */
