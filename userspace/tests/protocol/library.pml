@@ -106,7 +106,7 @@ inline hint(kind)
 #endif
 }
 
-/* announce() and announce_by_search(); then kick_if_needed() and kick_if_past(). */
+/* The end of replace(): enqueue(), needs_kick() and tw_kick(). */
 inline announce()
 {
 #ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
@@ -166,7 +166,7 @@ inline arm()
 }
 
 /*
- * tw_mapped_store() and store_again(): tw_word_move(), or else tw_word_arm(). A
+ * tw_insert() and tw_insert_slowly(): tw_word_move(), or else tw_word_arm(). A
  * failed exchange changes nothing and is tried again, so the loop comes to the one
  * step that succeeds.
  */
@@ -179,8 +179,8 @@ inline replace()
 }
 
 /*
- * tw_mapped_store_alone() on the device: tw_word_move_alone(), whose exchange for a
- * stopped word has one attempt; or else tw_mapped_store_anew_alone().
+ * The same for a sole writer on the device. Only the move of a stopped word is an
+ * exchange, and if that fails the word is armed anew.
  */
 inline replace_alone()
 {
@@ -220,8 +220,8 @@ inline insert_if_idle()
 #endif
 
 /*
- * tw_mapped_clear() and tw_word_cancel(), whose loop of exchanges also comes to one
- * step; and tw_word_cancel_filed_alone(), a short cut to the same store.
+ * tw_cancel_slowly() and tw_word_cancel(), whose loop of exchanges also comes to one
+ * step; and tw_cancel(), a short cut to the same change.
  */
 inline mapped_cancel()
 {
@@ -236,7 +236,7 @@ inline mapped_cancel()
 	fi
 }
 
-/* tw_handle_make_room(), for a producer that believes the published capacity. */
+/* tw_make_word(), for a producer that believes the published capacity. */
 inline cover()
 {
 	give_way();
