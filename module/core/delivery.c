@@ -31,12 +31,16 @@ static const u8 by_urgency[TW_LANES] = {
 	TWHEEL_PRIORITY_LOW,
 };
 
-/* For a timer taken from @slot that is periodic, or not where its word says. */
-static noinline void cascade_unusual(struct tw_table *table, u32 priority,
-				     const struct tw_slot *slot, u32 index, u64 word)
+/* Cascade any timer at all, which has been taken from @slot. Return: what that cost. */
+static int cascade_unusual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
+			   u32 index)
 {
+	u64 *shared = tw_table_word(table, index);
+	u64 word = READ_ONCE(*shared);
 	u64 time = tw_word_time(word);
 
+	if (!(word & TW_WORD_WAITING) && tw_table_let_go(table, shared, word))
+		return 1;
 	if (tw_word_priority(word) == priority &&
 	    (tw_word_stopped(word) || tw_table_time(table, index, word, &time))) {
 		u64 tick = tw_tick_of_time(&table->scale, time);
@@ -44,57 +48,87 @@ static noinline void cascade_unusual(struct tw_table *table, u32 priority,
 		if (tw_slot_spans(slot, tick)) {
 			tw_wheel_cascade(table->wheel, slot, index, tick);
 			tw_wheel_weigh(table->wheel, index, TW_SEARCH_COST);
-			return;
+			return 1 + TW_SEARCH_COST;
 		}
 	}
 	tw_table_file(table, index, 0);
+	return 1 + TW_SEARCH_COST;
 }
 
-/* Return: what is left of @budget. */
-static noinline int cascade_slot(struct tw_table *table, u32 priority, const struct tw_slot *from,
-				 int budget)
+/*
+ * Cascade up to @most timers from the front of @slot, and stop short of one that needs more
+ * than a new place or none. This loop is most of the wheel's work, so it calls nothing,
+ * compares times where a tick would need a division, and updates the slot's head only once.
+ *
+ * Return: what is left of @most.
+ */
+static noinline int cascade_usual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
+				  int most)
 {
-	/* Copies, which the compiler need not load again after each store. */
-	const struct tw_scale scale = table->scale;
-	const struct tw_slot slot = *from;
-	const u64 end_tick = slot.first_tick + tw_level_span(slot.level);
-	const u64 usual = tw_word(TWHEEL_IDLE, 0, 0, priority) | TWHEEL_WORD_FILED;
+	const u64 tick_units = table->scale.tick_units;
+	const u64 first_time = tw_first_time_of_tick(&table->scale, slot->first_tick);
+	const u64 child_units = tw_level_span(slot->level - 1) * tick_units;
+	const u64 usual = tw_word_filed(0, 0, priority);
+	const size_t head = slot->head, below = slot->below;
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[priority];
 	typeof(table->words) words = table->words;
-	size_t node = wheel->links[slot.head].next;
-	int left = budget;
+	size_t node, next;
 
-	/* The slot's head is left stale, and put right only when something else may look at it. */
-	for (; left > 0 && node != slot.head; left--) {
-		const size_t index = node - TW_HEADS;
-		u64 word = READ_ONCE(*tw_word_in(words, index));
-		u64 tick;
+	for (node = wheel->links[head].next; node != head; node = next) {
+		u64 *shared = tw_word_in(words, node - TW_HEADS);
+		u64 word = READ_ONCE(*shared);
+		u64 offset, to;
 
-		node = wheel->links[node].next;
-		if (unlikely(!(word & TW_WORD_WAITING)) &&
-		    tw_table_let_go(table, tw_word_in(words, index), word)) {
-			wheel->links[TW_HEADS + index].next = 0;
-			continue;
+		next = wheel->links[node].next;
+		if (unlikely((word ^ usual) & TW_WORD_ROUTE)) {
+			if (!word || tw_table_let_go_at_once(table, shared, word)) {
+				wheel->links[node].next = 0;
+				goto done;
+			}
+			if (((word ^ usual) & TW_WORD_PLACE) || !tw_table_keeps_place(table, word))
+				break;
 		}
-		/* A stopped timer that keeps its place goes as an armed one does. */
-		tick = tw_tick_of_time(&scale, tw_word_time(word));
-		if (unlikely((word & TW_WORD_PLACE) != usual || tick < slot.first_tick)) {
-			tw_list_cut(wheel, slot.head, TW_HEADS + index, node);
-			cascade_unusual(table, priority, from, index, word);
-			node = wheel->links[slot.head].next;
-			left -= TW_SEARCH_COST;
-			budget -= TW_SEARCH_COST;
-		} else if (tick < end_tick) {
-			tw_wheel_cascade(wheel, &slot, index, tick);
-		} else {
-			tw_wheel_add(wheel, lane, index, tick);
+		if (unlikely(check_sub_overflow(tw_word_time(word), first_time, &offset)))
+			break;
+		if (offset / TW_BANK_SLOTS < child_units)
+			to = below + offset / child_units;
+		else
+			to = tw_lane_head(lane, slot->first_tick + offset / tick_units);
+		tw_list_append(wheel, to, node);
+done:
+		if (!--most) {
+			node = next;
+			break;
 		}
 	}
-	tw_list_start_at(wheel, slot.head, node);
-	tw_wheel_end_cascade(wheel, from, budget - left);
-	table->counters.cascaded += budget - left;
-	trace_twheel_cascade(table->wheel_id, priority, slot.level, budget - left);
+	tw_list_start_at(wheel, head, node);
+	return most;
+}
+
+/* Return: what is left of @budget. */
+static int cascade_slot(struct tw_table *table, u32 priority, const struct tw_slot *slot,
+			int budget)
+{
+	struct tw_wheel *wheel = table->wheel;
+	int left = budget;
+	u32 taken = 0;
+	u32 index;
+
+	wheel->lanes[priority].idle_until = 0;
+	while (left > 0) {
+		int done = left - cascade_usual(table, priority, slot, left);
+
+		taken += done;
+		left -= done;
+		if (!left || !tw_wheel_take(wheel, slot, &index))
+			break;
+		left -= cascade_unusual(table, priority, slot, index);
+		taken++;
+	}
+	tw_wheel_end_cascade(wheel, slot, taken);
+	table->counters.cascaded += taken;
+	trace_twheel_cascade(table->wheel_id, priority, slot->level, taken);
 	return left - TW_SEARCH_COST;
 }
 
@@ -336,8 +370,8 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 			next_ns = tw_time_to_ns(&table->scale, tick * tick_units);
 			if (unlikely(tick <= table->now_tick) && state == LANE_QUIET)
 				next_ns = resume_precascade(table, next_ns);
-			/* The first time that rounds up to the tick of the next pass. */
-			wake = min(wake, (max(tick, table->now_tick + 1) - 1) * tick_units + 1);
+			wake = min(wake, tw_first_time_of_tick(&table->scale,
+							       max(tick, table->now_tick + 1)));
 		}
 	} else if (table->wheel->precascade_tick != U64_MAX) {
 		next_ns = tw_time_to_ns(&table->scale,

@@ -23,7 +23,7 @@ struct tw_segments {
 
 static inline size_t tw_segment_of(size_t index)
 {
-	return (size_t)__builtin_clzll(index + (1U << TW_FIRST_SEGMENT)) ^ 63;
+	return (unsigned int)__builtin_clzll(index + (1U << TW_FIRST_SEGMENT)) ^ 63;
 }
 
 static inline size_t tw_segment_length(size_t segment)

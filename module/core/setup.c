@@ -125,6 +125,6 @@ void tw_table_adopt(struct tw_table *table, struct twheel_map *map, struct tw_wh
 	table->wheel = wheel;
 	table->capacity = capacity;
 	if (table->floor)
-		tw_map_set_floor(map, tw_floor_word(&table->scale, table->floor));
+		tw_map_set_floor(map, table->floor_word);
 	tw_map_set_capacity(map, capacity);
 }

@@ -16,8 +16,9 @@ void tw_table_raise_floor(struct tw_table *table, u64 tick)
 	if (tick <= table->floor)
 		return;
 	table->floor = tick;
+	table->floor_word = tw_floor_word(&table->scale, tick);
 	if (table->map)
-		tw_map_set_floor(table->map, tw_floor_word(&table->scale, tick));
+		tw_map_set_floor(table->map, table->floor_word);
 }
 
 /* For a @word that is not a valid one-shot timer's. */

@@ -74,6 +74,8 @@ struct tw_table {
 	/* As ticks: the last that is inside the horizon, and the first at or above the floor. */
 	u64 horizon;
 	u64 floor;
+	/* The floor as the map has it. */
+	u64 floor_word;
 
 	/* Set when a timer was filed that the last pass did not plan for. */
 	bool needs_pass;
@@ -111,23 +113,39 @@ static inline bool tw_table_on_wall(const struct tw_table *table)
 	return unlikely(table->setup.flags & TW_WALL_CLOCKS);
 }
 
+/* Whether the stopped @word could be started again by a blind store, which the floor must end. */
+static __always_inline bool tw_table_restarts_blind(const struct tw_table *table, u64 word)
+{
+	return !TW_IN_KERNEL && tw_word_tag(word) == TW_OBJECT_TAG && word >= table->floor_word;
+}
+
 /*
- * For a @word that is not waiting. Return: whether the wheel may forget the timer.
- *
- * In a process, a stopped timer object is started again with a blind store, so it keeps
- * its place until the floor is above it. The floor is raised only a short way for that.
+ * Whether the wheel has to go on holding the stopped @word. Raising the floor over it would
+ * slow down every earlier timer, so that is done only for one that is nearly due.
  */
-static __always_inline bool tw_table_let_go(struct tw_table *table, u64 *shared, u64 word)
+static __always_inline bool tw_table_keeps_place(const struct tw_table *table, u64 word)
+{
+	return tw_table_restarts_blind(table, word) &&
+	       tw_word_time(word) > (table->now_tick + TW_LET_GO_TICKS) * table->scale.tick_units;
+}
+
+/* Let go of @word if it is stopped and the floor need not move. Return: whether that was done. */
+static __always_inline bool tw_table_let_go_at_once(const struct tw_table *table, u64 *shared,
+						    u64 word)
+{
+	return tw_word_stopped(word) && !tw_table_restarts_blind(table, word) &&
+	       tw_word_let_go(shared, word, tw_table_one_thread(table));
+}
+
+/* For a @word that is not waiting. Return: whether the wheel may forget the timer. */
+static inline bool tw_table_let_go(struct tw_table *table, u64 *shared, u64 word)
 {
 	if (!tw_word_stopped(word))
 		return true;
-	if (!TW_IN_KERNEL && tw_word_tag(word) == TW_OBJECT_TAG) {
-		u64 tick = tw_tick_of_time(&table->scale, tw_word_time(word));
-
-		if (tick >= table->floor && tick > table->now_tick + TW_LET_GO_TICKS)
-			return false;
-		tw_table_raise_floor(table, tick + 1);
-	}
+	if (tw_table_keeps_place(table, word))
+		return false;
+	if (tw_table_restarts_blind(table, word))
+		tw_table_raise_floor(table, tw_tick_of_time(&table->scale, tw_word_time(word)) + 1);
 	return tw_word_let_go(shared, word, tw_table_one_thread(table));
 }
 
@@ -214,7 +232,7 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	u64 tick = tw_tick_of_time(&table->scale, time);
 
 	tw_table_trace_file(table, index, tw_word_priority(word), time);
-	/* Whoever armed it may be gone, and never kick. And readers must hear of a first high one. */
+	/* Whoever armed it may be gone, and never kick. Readers must hear of a first high one. */
 	if (unlikely(time < table->wake) ||
 	    (unlikely(tw_word_priority(word) == TWHEEL_PRIORITY_HIGH) && !table->mixed))
 		table->needs_pass = true;

@@ -161,6 +161,12 @@ static inline size_t tw_slot_head(const struct tw_lane *lane, size_t level, u64 
 	return lane->levels[level] + (tick >> (level * TW_LEVEL_BITS)) % TW_BANK_SLOTS;
 }
 
+/* The slot at which a timer for @tick enters @lane. @tick is after the cursor. */
+static inline size_t tw_lane_head(const struct tw_lane *lane, u64 tick)
+{
+	return tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)], tick);
+}
+
 static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 {
 	return wheel->links[head].next == head;
@@ -244,10 +250,8 @@ static inline void tw_wheel_remove(struct tw_wheel *wheel, size_t timer)
 static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, size_t timer,
 				u64 tick)
 {
-	size_t level = tw_level_of_bit[__fls(tick ^ lane->cursor)];
-
 	lane->idle_until = 0;
-	tw_list_append(wheel, tw_slot_head(lane, level, tick), TW_HEADS + timer);
+	tw_list_append(wheel, tw_lane_head(lane, tick), TW_HEADS + timer);
 }
 
 /* @timer has just been added or lowered, and costs as much as @extra more would. */

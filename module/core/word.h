@@ -184,6 +184,12 @@ static inline u64 tw_tick_of_time(const struct tw_scale *scale, u64 time)
 	return (time + scale->tick_units - 1) / scale->tick_units;
 }
 
+/* The earliest time that fires on @tick, which is not 0. */
+static inline u64 tw_first_time_of_tick(const struct tw_scale *scale, u64 tick)
+{
+	return (tick - 1) * scale->tick_units + 1;
+}
+
 /* The last tick that has come at @now_ns. The tick of "never" does not come. */
 static inline u64 tw_tick_of_clock(const struct tw_scale *scale, u64 now_ns)
 {
@@ -195,7 +201,7 @@ static inline u64 tw_floor_word(const struct tw_scale *scale, u64 tick)
 {
 	if (tick - 1 >= TWHEEL_WORD_TIME_NEVER / scale->tick_units)
 		return U64_MAX;
-	return ((tick - 1) * scale->tick_units + 1) << TWHEEL_WORD_TIME_SHIFT;
+	return tw_first_time_of_tick(scale, tick) << TWHEEL_WORD_TIME_SHIFT;
 }
 
 /* A deadline as a word's time, moved to the roundest tick within its slack. */
