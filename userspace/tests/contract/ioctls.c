@@ -76,7 +76,7 @@ static void the_info_describes_a_new_wheel(void **state)
 	assert_int_equal(info.map_size, TWHEEL_MAP_WORDS + 8ULL * TWHEEL_LIMIT_DEFAULT);
 	assert_int_equal(info.capacity, 0);
 	assert_int_equal(info.protocol, TWHEEL_PROTOCOL);
-	assert_int_equal(info.reserved[0] | raw_stats().reserved[6], 0);
+	assert_int_equal(info.reserved | raw_stats().reserved[6], 0);
 	assert_int_equal(twheel_get_info(wheel, &other), 0);
 	assert_int_not_equal(info.wheel_id, other.wheel_id);
 }

@@ -14,6 +14,7 @@
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_wheel, close_wheel)
 
 extern struct twheel *wheel;
+extern struct twheel_options options;
 
 /* A timer that counts its calls, and then does what the test asks. */
 struct probe {
@@ -35,7 +36,24 @@ int dispatch(void);
 /* Wait for the next record, and leave it unclaimed. */
 struct twheel_expiry read_record(void);
 
+uint64_t new_id(void);
+/* Run @body in a child of fork(), whose assertions end it, and check that it passed. */
+void in_child(void (*body)(void));
+/* Refuse this system call with EPERM, in this thread and for good. */
+void refuse_system_call(int number);
+bool on_device(void);
+/* Wait until timers with deadlines up to @deadline_ns are due. */
+void wait_past(uint64_t deadline_ns);
+
 int run_timer_tests(void);
+int run_id_tests(void);
+int run_leaving_tests(void);
+int run_leaving_thread_tests(void);
+int run_model_tests(void);
+int run_fork_tests(void);
+int run_refusal_tests(void);
+int run_blind_tests(void);
+int run_bias_tests(void);
 int run_thread_tests(void);
 int run_helper_tests(void);
 int run_porting_tests(void);

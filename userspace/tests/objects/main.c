@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Usage: objects device|process|manual. It runs with each setting of the flags. */
 #include <err.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "fixture.h"
 
 struct twheel *wheel;
-static struct twheel_options options;
+struct twheel_options options;
 
 int open_wheel(void **state)
 {
@@ -60,6 +65,56 @@ struct twheel_expiry read_record(void)
 	return record;
 }
 
+uint64_t new_id(void)
+{
+	uint64_t id;
+
+	assert_int_equal(twheel_id_alloc(wheel, &id), 0);
+	return id;
+}
+
+void in_child(void (*body)(void))
+{
+	int status;
+	pid_t child;
+
+	fflush(NULL);
+	child = fork();
+	if (!child) {
+		/* Or a failed assertion would go on to the next test. */
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+		alarm(120);
+		body();
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
+void refuse_system_call(int number)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = { .len = COUNT_OF(steps), .filter = steps };
+
+	assert_int_equal(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+	assert_int_equal(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+}
+
+bool on_device(void)
+{
+	return options.engine == TWHEEL_ENGINE_DEVICE;
+}
+
+void wait_past(uint64_t deadline_ns)
+{
+	assert_int_equal(twheel_sleep_until(wheel, deadline_ns + 2 * MSEC), 0);
+}
+
 int main(int argc, char **argv)
 {
 	static const char *const engines[] = { "device", "process", "manual" };
@@ -73,8 +128,14 @@ int main(int argc, char **argv)
 	do {
 		print_message("# %s%s\n", argv[1], flags_suffix(options.flags));
 		failed |= run_timer_tests() | run_helper_tests() | run_porting_tests();
+		failed |= run_id_tests() | run_leaving_tests() | run_model_tests();
+		failed |= run_blind_tests() | run_refusal_tests();
+		/* A refused child waits for a second, so these take only the two extremes. */
+		if (!options.flags || options.flags == BOTH_FLAGS)
+			failed |= run_fork_tests();
 		if (!(options.flags & TWHEEL_SETUP_ONE_THREAD))
-			failed |= run_thread_tests();
+			failed |= run_thread_tests() | run_leaving_thread_tests() |
+				  run_bias_tests();
 		if (options.engine == TWHEEL_ENGINE_DEVICE)
 			failed |= run_restart_tests();
 	} while ((options.flags = next_flags(options.flags)));

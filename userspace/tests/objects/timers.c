@@ -7,14 +7,6 @@ static void note_id(void *context, const struct twheel_expiry *expiry)
 	*(uint64_t *)context = expiry->id;
 }
 
-static uint64_t new_id(void)
-{
-	uint64_t id;
-
-	assert_int_equal(twheel_id_alloc(wheel, &id), 0);
-	return id;
-}
-
 static void ids_are_the_lowest_free_with_a_new_tag(void **state)
 {
 	/* Enough to fill a word at each of three levels. */
@@ -64,12 +56,12 @@ static void the_allocator_avoids_taken_ids_and_live_timers(void **state)
 
 static void a_full_wheel_has_no_id_to_give(void **state)
 {
-	const struct twheel_options options = { .engine = TWHEEL_ENGINE_MANUAL, .limit = 1 };
+	const struct twheel_options tiny = { .engine = TWHEEL_ENGINE_MANUAL, .limit = 1 };
 	struct twheel_timer timer;
 	struct twheel *small;
 	uint64_t id;
 
-	assert_int_equal(twheel_open(&small, &options), 0);
+	assert_int_equal(twheel_open(&small, &tiny), 0);
 	assert_int_equal(twheel_id_alloc(small, &id), 0);
 	assert_int_equal(twheel_id_alloc(small, &id), -ENOSPC);
 	assert_int_equal(twheel_timeout_begin(small, &timer, on_probe, 0), -ENOSPC);

@@ -27,7 +27,7 @@ struct group {
 };
 
 extern const struct group steps_group, settings_group, random_group, system_group, stalled_group,
-	million_group;
+	million_group, pending_group;
 
 extern enum twheel_engine engine;
 /* TWHEEL_SETUP_REALTIME or TWHEEL_SETUP_TAI, and any that give up a promise. */

@@ -45,6 +45,7 @@ static int run_common(enum twheel_engine on_engine)
 {
 	return run_on_each_clock(&settings_group, on_engine) +
 	       run_on_each_clock(&steps_group, on_engine) +
+	       run_on_each_clock(&pending_group, on_engine) +
 	       run(&steps_group, on_engine, TWHEEL_SETUP_REALTIME | BOTH_FLAGS);
 }
 
