@@ -232,7 +232,7 @@ struct twheel_info {
 	__u32 capacity;
 	__u32 wheel_id;
 	__u64 protocol;
-	__u64 reserved[1];
+	__u64 reserved;
 };
 
 enum twheel_op {
@@ -477,10 +477,10 @@ struct twheel_stats {
  * with 0.
  *
  * Stopping. A cancel of a filed word may instead clear only its state, if the next
- * insert there may count as a move, as with TWHEEL_SETUP_ANY_ORDER. Such a word is no timer, and its other fields say only where its
- * place is. An insert treats it as armed when it decides whether to keep the filed
- * bit. When the kernel meets one, it compare-exchanges it with 0, and lets go of the
- * place only if that succeeds.
+ * insert there may count as a move, as with TWHEEL_SETUP_ANY_ORDER. Such a word is no
+ * timer, and its other fields say only where its place is. An insert treats it as
+ * armed when it decides whether to keep the filed bit. When the kernel meets one, it
+ * compare-exchanges it with 0, and lets go of the place only if that succeeds.
  *
  * Announcing. Load head, and let p be the larger of head and tail. While p is
  * below head + TWHEEL_QUEUE_SIZE, compare-exchange queue[p % TWHEEL_QUEUE_SIZE]

@@ -7,7 +7,7 @@
 /* Not a result: the word had changed. */
 #define RETRY 2
 
-int tw_kick(struct twheel *wheel, u64 entry, enum tw_access access)
+static int kick(struct twheel *wheel, u64 entry, enum tw_access access)
 {
 	return tw_ioctl(wheel, TWHEEL_IOC_KICK, &entry, access);
 }
@@ -17,13 +17,19 @@ static __always_inline bool enqueue(struct twheel_map *map, u64 entry)
 	return likely(tw_queue_put_at_tail(map, entry)) || tw_queue_put(map, entry);
 }
 
+void tw_refile(struct twheel *wheel, u64 entry)
+{
+	if (kick(wheel, entry, TW_LOCKED))
+		enqueue(wheel->engine.map, entry);
+}
+
 /* The change stands, whether or not the engine hears of it. */
 static noinline void hint(struct twheel *wheel, u64 entry, enum tw_access access)
 {
 	/* In a child of fork(), a kick would set the parent's timerfd. */
 	if (!enqueue(wheel->engine.map, TWHEEL_QUEUE_HINT | entry) &&
 	    (!wheel->engine.process || tw_handle_is_ours(wheel)))
-		tw_kick(wheel, TWHEEL_QUEUE_HINT | entry, access);
+		kick(wheel, TWHEEL_QUEUE_HINT | entry, access);
 }
 
 /*
@@ -36,8 +42,11 @@ static noinline int kick_or_undo(struct twheel *wheel, size_t index, u64 old, u6
 {
 	const u64 restored = tw_word_state(old) == TWHEEL_IDLE ? 0 : old & ~TWHEEL_WORD_FILED;
 	u64 *shared = tw_word_of(wheel, index);
-	int ret = tw_kick(wheel, index, access);
+	int ret = kick(wheel, index, access);
 
+	/* The engine will meet the index by the old deadline, and read the new word then. */
+	if (tw_word_state(old) == TWHEEL_ARMED && tw_word_time(old) <= tw_word_time(word))
+		return 1;
 	for (u64 seen; ret && ((seen = READ_ONCE(*shared)) | TWHEEL_WORD_FILED) == word;) {
 		if (!tw_word_replace(shared, seen, restored))
 			continue;
@@ -71,6 +80,7 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 				   u64 word, enum tw_access access)
 {
 	const bool sole_writer = access & TW_SOLE_WRITER;
+	struct tw_process *process = wheel->engine.process;
 	struct twheel_map *map = wheel->engine.map;
 
 	if (old && tw_word_move(shared, old, word, TW_WORD_PLACE, false)) {
@@ -78,9 +88,13 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 			hint(wheel, index, access);
 		return (int)(old & TW_WORD_WAITING);
 	}
-	if (sole_writer && wheel->engine.process &&
-	    tw_process_link(&wheel->engine, index, shared, word))
+	if (sole_writer && process &&
+	    (word == process->linked_word || tw_process_find_slot(process, word)) &&
+	    tw_process_link(process, index, shared, word)) {
+		if (tw_process_needs_plan(process))
+			wheel->engine.calls->poll(&wheel->engine);
 		return tw_word_state(old) != TWHEEL_IDLE;
+	}
 	if (!tw_word_arm(shared, old, word, sole_writer))
 		return RETRY;
 	if (unlikely(!enqueue(map, index) || needs_kick(wheel, map, word)))
@@ -114,6 +128,14 @@ int tw_cancel_slowly(struct twheel *wheel, size_t index, u8 tag, u64 mask, enum 
 	return 1;
 }
 
+int tw_make_word_for(struct twheel *wheel, const struct twheel_request *request)
+{
+	if (wheel->engine.process || tw_insert_check(request, wheel->engine.limit) ||
+	    (request->flags & TWHEEL_IF_ARMED))
+		return 0;
+	return tw_make_word(wheel, TWHEEL_ID_INDEX(request->id));
+}
+
 static int arm_by_ioctl(struct twheel *wheel, const struct twheel_request *request,
 			struct twheel_result *previous, enum tw_access access)
 {
@@ -144,7 +166,8 @@ int tw_arm(struct twheel *wheel, const struct twheel_request *request,
 	if (ret)
 		return ret;
 	if (request->period_ns || tw_has_word(wheel, index) <= 0)
-		return arm_by_ioctl(wheel, request, previous, access);
+		return tw_make_word_for(wheel, request) ?:
+			       arm_by_ioctl(wheel, request, previous, access);
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(tw_engine_now(&wheel->engine), deadline_ns);
 	time = tw_time_with_slack(scale, deadline_ns, request->slack_ns);
@@ -181,5 +204,5 @@ void tw_unfire(struct twheel *wheel, const struct twheel_expiry *record)
 
 	if (tw_has_word(wheel, index) > 0 &&
 	    tw_word_unfire(tw_word_of(wheel, index), record->token))
-		tw_kick(wheel, index, TW_LOCKED);
+		tw_refile(wheel, index);
 }

@@ -10,11 +10,16 @@
 
 int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_access access);
 int tw_cancel_slowly(struct twheel *wheel, size_t index, u8 tag, u64 mask, enum tw_access access);
+/*
+ * Before a request goes to the device: map its word, or its timer could be neither cancelled
+ * nor claimed. A request that the device will refuse needs none.
+ */
+int tw_make_word_for(struct twheel *wheel, const struct twheel_request *request);
 /* As twheel_arm(). Here the index need not have a word yet. */
 int tw_arm(struct twheel *wheel, const struct twheel_request *request,
 	   struct twheel_result *previous, enum tw_access access);
-/* As TWHEEL_IOC_KICK. */
-int tw_kick(struct twheel *wheel, u64 entry, enum tw_access access);
+/* Under the lock: have the engine act on a queue @entry now, or if it refuses, at its next pass. */
+void tw_refile(struct twheel *wheel, u64 entry);
 /* Under the lock: have the engine deliver a one-shot timer's @record again. */
 void tw_unfire(struct twheel *wheel, const struct twheel_expiry *record);
 

@@ -53,25 +53,13 @@ bool tw_call_reserve(struct twheel *wheel)
 	return true;
 }
 
-static clockid_t this_thread(void)
-{
-	clockid_t clock;
-
-	pthread_getcpuclockid(pthread_self(), &clock);
-	return clock;
-}
-
-bool tw_call_is_this_threads(const struct tw_call *call)
-{
-	return call->thread == this_thread();
-}
-
 bool tw_call_end_if_over(struct twheel *wheel, struct tw_call *call, uintptr_t position)
 {
 	struct timespec used;
 
-	if (tw_call_is_this_threads(call) ? position <= call->frame :
-					    !clock_gettime(call->thread, &used) || errno != EINVAL)
+	if (tw_call_is_this_threads(call) ?
+		    position <= call->frame :
+		    !clock_gettime(call->thread_clock, &used) || errno != EINVAL)
 		return false;
 	tw_call_end(wheel, call);
 	return true;
@@ -79,7 +67,7 @@ bool tw_call_end_if_over(struct twheel *wheel, struct tw_call *call, uintptr_t p
 
 struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_t frame)
 {
-	const clockid_t self = this_thread();
+	const uintptr_t self = tw_this_thread();
 	struct tw_call *call, *next;
 
 	/* Asking after another thread is a system call, so only if something depends on it. */
@@ -96,6 +84,7 @@ struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_
 	call->next = wheel->calls;
 	call->index = TW_NO_INDEX;
 	call->thread = self;
+	pthread_getcpuclockid(pthread_self(), &call->thread_clock);
 	call->frame = frame;
 	call->waits_for = TW_NO_INDEX;
 	call->handler = NULL;

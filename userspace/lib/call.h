@@ -30,8 +30,9 @@ struct tw_call {
 	twheel_release *release;
 	struct tw_timer *destroyed;
 
-	/* The thread, by its CPU clock, which stops working when it has gone. 0 once ended. */
-	clockid_t thread;
+	/* Its thread, or 0 once it has ended; and that one's CPU clock, which goes when it does. */
+	uintptr_t thread;
+	clockid_t thread_clock;
 	/* A position on its stack, never followed. A thread that is above it has left the call. */
 	uintptr_t frame;
 	/* The object whose callback this thread is waiting for, or TW_NO_INDEX. */
@@ -46,7 +47,7 @@ struct tw_call {
 /* What a call's serial number goes up by if the wheel is closed with a release still to make. */
 #define TW_CLOSED_WITH_RELEASE 1
 
-#define TW_STACK_POSITION ((uintptr_t)__builtin_frame_address(0))
+#define TW_STACK_POSITION ((uintptr_t)__builtin_dwarf_cfa())
 
 bool tw_call_reserve(struct twheel *wheel);
 /* For a caller at @position, whose callbacks will run below @frame. NULL if out of memory. */
@@ -59,7 +60,6 @@ void tw_call_run_sequel(struct twheel *wheel, struct tw_call *call);
 /* Keep a @record that was taken from the pending queue until @call's callback has returned. */
 void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
 			const struct twheel_expiry *record);
-bool tw_call_is_this_threads(const struct tw_call *call);
 /* The call that is running the callback of the object at @index, or NULL. */
 struct tw_call *tw_call_running(struct twheel *wheel, u32 index);
 /* Drop the lock until that may have returned. Return: 0, or -EDEADLK. */
@@ -67,6 +67,11 @@ int tw_call_await(struct twheel *wheel, struct tw_call *call);
 void tw_calls_close(struct twheel *wheel);
 /* With no lock: for a call that found TW_CLOSED_WITH_RELEASE. */
 void tw_call_release_after_close(struct tw_call *call);
+
+static inline bool tw_call_is_this_threads(const struct tw_call *call)
+{
+	return call->thread == tw_this_thread();
+}
 
 /* As tw_call_running(), but the call may be over. */
 static __always_inline struct tw_call *tw_call_find(const struct twheel *wheel, u32 index)

@@ -122,10 +122,9 @@ static void preempt(struct dispatch *dispatch)
 		note_poll(dispatch, now_ns);
 	}
 	/* One at a time, as the engine may first give each lower priority its fair turn. */
-	for (u32 tries = 0; tries < TW_LANES && (tw_wake_waiting(engine->map) & higher) &&
-			    wheel->pending.count < 2 * HELD_BACK_MAX;
-	     tries++) {
-		if (fill(dispatch, 1) <= 0)
+	for (u32 tries = 0; tries < TW_LANES; tries++) {
+		if (!(tw_wake_waiting(engine->map) & higher) ||
+		    wheel->pending.count >= 2 * HELD_BACK_MAX || fill(dispatch, 1) <= 0)
 			break;
 		if (tw_pending_outranked_by(&wheel->pending) != higher) {
 			dispatch->budget++;
@@ -146,16 +145,9 @@ static noinline bool take_slowly(struct dispatch *dispatch, struct twheel_expiry
 		preempt(dispatch);
 	until_ns = ripe_until(wheel, dispatch->until_ns);
 	/* What should go next may be waiting only for the caller to read its clock. */
-	if (dispatch->delivered && dispatch->until_ns != TWHEEL_NEVER) {
-		u32 higher = tw_pending_outranked_by(pending);
-		u32 top = higher ? (higher & BIT(TWHEEL_PRIORITY_NORMAL) ?
-					    BIT(TWHEEL_PRIORITY_LOW) :
-					    BIT(TWHEEL_PRIORITY_NORMAL)) :
-				   BIT(TWHEEL_PRIORITY_HIGH);
-
-		if (!tw_pending_has_ripe(pending, top, until_ns))
-			return false;
-	}
+	if (dispatch->delivered && dispatch->until_ns != TWHEEL_NEVER &&
+	    tw_pending_top_is_held(pending, until_ns))
+		return false;
 	return tw_pending_take(pending, until_ns, tw_wake_waiting(wheel->engine.map), record);
 }
 
@@ -170,22 +162,31 @@ static noinline void after_losing_call(struct dispatch *dispatch)
 	dispatch->call = NULL;
 }
 
+/* The call has been ended, or the callback has forked and the rest is the parent's. */
+static noinline void give_up(struct dispatch *dispatch)
+{
+	if (dispatch->call->serial == dispatch->serial)
+		tw_call_end(dispatch->wheel, dispatch->call);
+	tw_unlock(dispatch->wheel);
+	dispatch->call = NULL;
+}
+
 /* After the program's code: take the lock again. Return: false if the dispatch is over. */
 static __always_inline bool resume(struct dispatch *dispatch, struct twheel *wheel,
 				   struct tw_call *call)
 {
-	if (unlikely(READ_ONCE(call->serial) != dispatch->serial)) {
+	const u64 serial = dispatch->serial;
+	struct tw_local *local;
+
+	if (unlikely(READ_ONCE(call->serial) != serial)) {
 		after_losing_call(dispatch);
 		return false;
 	}
-	tw_lock_take(&wheel->local->lock);
-	if (likely(call->serial == dispatch->serial && wheel->local->pid == dispatch->pid))
+	local = wheel->local;
+	tw_lock_take(&local->lock);
+	if (likely(call->serial == serial && READ_ONCE(local->pid) == dispatch->pid))
 		return true;
-	/* The callback has forked, and the rest of the batch is the parent's. */
-	if (call->serial == dispatch->serial)
-		tw_call_end(wheel, call);
-	tw_unlock(wheel);
-	dispatch->call = NULL;
+	give_up(dispatch);
 	return false;
 }
 
@@ -234,6 +235,19 @@ static noinline bool put_off(struct twheel *wheel, const struct twheel_expiry *r
 	return true;
 }
 
+/* The table was grown by another process. Return: false, and end the batch, if it has no word. */
+static noinline bool find_word(struct dispatch *dispatch, const struct twheel_expiry *record)
+{
+	int ret = tw_handle_catch_up(dispatch->wheel, TWHEEL_ID_INDEX(record->id));
+
+	if (ret > 0)
+		return true;
+	tw_pending_put_back(&dispatch->wheel->pending, record);
+	dispatch->error = ret ?: -EIO;
+	dispatch->budget = 0;
+	return false;
+}
+
 /*
  * Finding the object, claiming its record and noting the call are one step under the lock.
  * So whoever holds the lock, and has cancelled the word, finds either the call or the
@@ -244,23 +258,25 @@ static __always_inline bool deliver(struct dispatch *dispatch, struct twheel *wh
 {
 	const u32 index = TWHEEL_ID_INDEX(record->id);
 	struct tw_owner *owner = tw_owner_find(wheel, index);
-	const bool is_object = tw_owner_is_object(owner, record->id);
 
-	if (is_object && unlikely(wheel->calls->next) && put_off(wheel, record))
-		return true;
-	if (!tw_word_claim(tw_word_of(wheel, index), record->token, wheel->one_thread))
-		return true;
-	dispatch->delivered++;
-	if (is_object) {
+	if (tw_owner_is_object(owner, record->id)) {
 		struct twheel_timer *timer = (struct twheel_timer *)owner->timer;
 		twheel_callback *callback = owner->callback;
 
+		if ((unlikely(wheel->calls->next) && put_off(wheel, record)) ||
+		    !tw_word_claim(tw_word_of(wheel, index), record->token, wheel->one_thread))
+			return true;
 		owner->called = true;
 		call->index = index;
+		dispatch->delivered++;
 		tw_unlock(wheel);
 		callback(call->context, timer, record);
 	} else {
+		if ((unlikely(index >= tw_capacity(wheel)) && !find_word(dispatch, record)) ||
+		    !tw_word_claim(tw_word_of(wheel, index), record->token, wheel->one_thread))
+			return true;
 		record->id = tw_owner_full_id(owner, record->id);
+		dispatch->delivered++;
 		tw_unlock(wheel);
 		call->handler(call->handler_context, record);
 	}
@@ -272,33 +288,21 @@ static __always_inline bool deliver(struct dispatch *dispatch, struct twheel *wh
 	return true;
 }
 
-static noinline bool find_word(struct dispatch *dispatch, const struct twheel_expiry *record)
-{
-	int ret = tw_handle_catch_up(dispatch->wheel, TWHEEL_ID_INDEX(record->id));
-
-	if (ret > 0)
-		return true;
-	tw_pending_put_back(&dispatch->wheel->pending, record);
-	dispatch->error = ret ?: -EIO;
-	return false;
-}
-
 /* Deliver ripe records from the queue, within the budget. Return: false if the dispatch is over. */
 static bool deliver_pending(struct dispatch *dispatch)
 {
 	struct twheel *wheel = dispatch->wheel;
 	struct tw_pending *pending = &wheel->pending;
-	const bool on_wall = tw_engine_on_wall(&wheel->engine);
+	/* Unless this is 0, the queue's first record may not be the next. */
+	const __u64 *unusual = tw_engine_on_wall(&wheel->engine) ? &tw_all_ones :
+								   &wheel->engine.map->waiting;
 	struct tw_call *call = dispatch->call;
 	struct twheel_expiry record;
 
 	for (; dispatch->budget > 0; dispatch->budget--) {
-		if ((on_wall || unlikely(tw_wake_waiting(wheel->engine.map)) ||
+		if ((unlikely(READ_ONCE(*unusual)) ||
 		     !tw_pending_take_first(pending, dispatch->until_ns, &record)) &&
 		    !take_slowly(dispatch, &record))
-			break;
-		if (unlikely(TWHEEL_ID_INDEX(record.id) >= tw_capacity(wheel)) &&
-		    !find_word(dispatch, &record))
 			break;
 		if (unlikely(!pending->count)) {
 			WRITE_ONCE(pending->first_ns, TWHEEL_NEVER);
@@ -350,15 +354,13 @@ static void finish(struct twheel *wheel, u64 until_ns, bool again, bool silent)
 {
 	struct tw_pending *pending = &wheel->pending;
 
-	if (unlikely(pending->count) && silent) {
+	if (unlikely(pending->count) && silent)
 		return_to_engine(wheel, 0);
-	} else if (unlikely(pending->count)) {
-		if (tw_engine_on_wall(&wheel->engine))
-			return_to_engine(wheel, tw_add_or_never(tw_engine_now(&wheel->engine), 1));
-		again |= tw_pending_has_ripe(pending, TW_ALL_PRIORITIES,
-					     ripe_until(wheel, until_ns));
-	}
+	else if (unlikely(pending->count) && tw_engine_on_wall(&wheel->engine))
+		return_to_engine(wheel, tw_add_or_never(tw_engine_now(&wheel->engine), 1));
 	tw_pending_update_first(pending);
+	if (unlikely(pending->count) && !silent)
+		again |= pending->first_ns <= ripe_until(wheel, until_ns);
 	tw_engine_signal(&wheel->engine, again ? TW_SIGNAL_NOW : TW_SIGNAL_NONE);
 }
 
@@ -404,7 +406,7 @@ static bool make_owed_releases(struct dispatch *dispatch)
 	return true;
 }
 
-/* Called with the lock, which it drops. Deliver @given records from the queue, or if -1, a batch. */
+/* Drops the lock. Deliver @given records from the queue, or if that is -1, a batch. */
 static noinline int run(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context,
 			int given)
 {
@@ -476,7 +478,7 @@ static void add_given(struct twheel *wheel, struct twheel_expiry record, bool in
 
 	if (TWHEEL_ID_TAG(record.id) == TWHEEL_TIMER_TAG && !wheel->engine.process &&
 	    (READ_ONCE(*tw_word_of(wheel, index)) & TWHEEL_WORD_FILED))
-		tw_kick(wheel, TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE | index, TW_LOCKED);
+		tw_refile(wheel, TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE | index);
 	record.id = TW_ENGINE_ID(record.id);
 	if (in_front)
 		tw_pending_put_back(&wheel->pending, &record);

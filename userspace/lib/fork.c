@@ -122,6 +122,7 @@ static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
 		return ret;
 	copy->engine.lock = &copy->local->lock;
 	wheel->engine.lock = &wheel->local->lock;
+	tw_lock_set_floor(wheel->engine.lock, &wheel->engine.map->floor);
 	wheel->capacity = copy->capacity;
 	/* The epoch is another if the child is in another time namespace. */
 	wheel->last_ns = 0;

@@ -24,8 +24,9 @@ struct tw_local {
 	pid_t pid;
 	/* The handle is this process's: it opened it, or took it over. See inherit.h. */
 	bool ours;
-	/* A child has waited once for its parent to exit. */
+	/* A child has waited once for its parent to exit; and has read records beside it. */
 	bool waited;
+	bool reads_too;
 	/* The objects' mode is TW_LOCK_FREE. */
 	bool lock_free;
 	/* Guards the rest of the handle, and a process engine. Never held during a callback. */
@@ -58,8 +59,11 @@ struct twheel {
 	u64 last_time_bits;
 	/* A word's only writer may move it with a store if these bits are as in the new word. */
 	u64 move_mask;
-	/* What a cancel keeps of a filed word. */
+	/* What a cancel keeps of a filed word, and what a blind destroy does. */
 	u64 cancel_mask;
+	u64 blind_destroy_mask;
+	/* What an object's copy keeps of a stopped word: all, or nothing. */
+	u64 stopped_copy_mask;
 	/* Words below this can be used. Unlike the map's capacity, nobody else can write it. */
 	u64 capacity;
 	/* The calls that are under way. See call.h. */

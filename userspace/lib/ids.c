@@ -71,8 +71,13 @@ int twheel_id_free(struct twheel *wheel, uint64_t id)
 		return ret;
 	tw_lock(wheel);
 	if (is_owned_by(owner, id)) {
+		struct tw_label *label = tw_segments_find(&wheel->labels, index, sizeof(*label));
+
 		ret = tw_owner_cancel(wheel, index, TWHEEL_ID_TAG(id), wheel->cancel_mask);
 		tw_owner_end(owner, owner->generation);
+		/* Or twheel_id_take() could bring it back, after its text has gone. */
+		if (label)
+			WRITE_ONCE(label->address, 0);
 		if (tw_handle_is_ours(wheel))
 			tw_bitmap_clear(&wheel->in_use, index);
 	}

@@ -33,7 +33,11 @@ void tw_notice_process(struct twheel *wheel)
 {
 	if (READ_ONCE(wheel->local->pid))
 		return;
+	/* The zeroed biases will be granted anew, and this process may not use them blindly. */
+	WRITE_ONCE(wheel->blind_bias, &tw_no_bias);
+	tw_lock_set_floor(&wheel->local->lock, &wheel->engine.map->floor);
 	tw_lock_init(&wheel->local->lock, wheel->one_thread);
+	WRITE_ONCE(wheel->engine.signal, TW_SIGNAL_NONE);
 	WRITE_ONCE(wheel->engine.pid, getpid());
 	WRITE_ONCE(wheel->local->pid, READ_ONCE(wheel->engine.pid));
 	tw_handle_update_limits(wheel);
@@ -84,6 +88,23 @@ void tw_take_over(struct twheel *wheel)
 	smp_store_release(&wheel->local->ours, true);
 	tw_objects_set_mode(wheel, wheel->object_mode == TW_CHECKED ? TW_CHECKED : TW_BLIND);
 	tw_handle_update_limits(wheel);
+	if (wheel->pending.count)
+		tw_engine_signal(&wheel->engine, TW_SIGNAL_NOW);
+}
+
+/* The parent has the same pending records. A claim decides who gets one, unless it is periodic. */
+static void begin_reading_too(struct twheel *wheel)
+{
+	tw_lock(wheel);
+	for (u32 priority = 0; priority < TW_LANES && !wheel->local->reads_too; priority++) {
+		struct tw_pending_list *list = &wheel->pending.lists[priority];
+
+		for (struct twheel_expiry *record = list->first; record < list->end; record++)
+			if (tw_word_state(record->token) == TWHEEL_PERIODIC)
+				tw_pending_remove(&wheel->pending, list, record);
+	}
+	WRITE_ONCE(wheel->local->reads_too, true);
+	tw_unlock(wheel);
 }
 
 int tw_inherit(struct twheel *wheel, enum tw_need need)
@@ -94,9 +115,12 @@ int tw_inherit(struct twheel *wheel, enum tw_need need)
 	int ret = 0;
 
 	tw_notice_process(wheel);
-	if (!wheel->engine.process && !wheel->one_thread &&
-	    (need == TW_NEED_WORDS || (need == TW_NEED_RECORDS && !READ_ONCE(family->has_owners))))
+	if (!wheel->engine.process && !wheel->one_thread && need != TW_NEED_OWNERS &&
+	    (need == TW_NEED_WORDS || !READ_ONCE(family->has_owners))) {
+		if (need == TW_NEED_RECORDS && !READ_ONCE(wheel->local->reads_too))
+			begin_reading_too(wheel);
 		return 0;
+	}
 	left = has_left(family, parent, READ_ONCE(wheel->local->waited) ? 0 : EXIT_WAIT_SLICES);
 	WRITE_ONCE(wheel->local->waited, true);
 

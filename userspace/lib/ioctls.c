@@ -14,9 +14,8 @@ static int permitted_ioctl(struct twheel *wheel, enum tw_need need, unsigned lon
 }
 
 /*
- * Make @request fit for the engine. One whose id is no timer's becomes a query. For an
- * object's id, this takes the lock unless *@access says that it is held.
- * Return: 0, or why the id is no timer's.
+ * Make @request fit for the engine. One that is refused here becomes a query. For an object's
+ * id, this takes the lock unless *@access says that it is held. Return: 0, or the refusal.
  */
 static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw_access *access)
 {
@@ -24,17 +23,17 @@ static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw
 
 	if (ret == -EINVAL || ret == -ERANGE)
 		return 0;
-	if (ret == TW_OBJECT_ID && request->op != TWHEEL_OP_QUERY) {
-		struct tw_owner *owner = tw_owner_of(wheel, TWHEEL_ID_INDEX(request->id));
-
-		ret = *access ? 0 : tw_permit(wheel, TW_NEED_OWNERS);
-		if (!ret && !*access)
-			tw_lock(wheel);
-		*access |= ret ? 0 : TW_LOCKED;
-		if (!ret && owner->timer)
-			owner->timer->word_copy = 0;
-	}
 	request->id = TW_ENGINE_ID(request->id);
+	if (ret == TW_OBJECT_ID && request->op != TWHEEL_OP_QUERY && !*access) {
+		ret = tw_permit(wheel, TW_NEED_OWNERS) ?: ret;
+		if (ret == TW_OBJECT_ID) {
+			tw_lock(wheel);
+			*access = TW_LOCKED;
+		}
+	}
+	if (ret == TW_OBJECT_ID && *access)
+		tw_object_forget_word_at(wheel, TWHEEL_ID_INDEX(request->id));
+	ret = ret ?: tw_make_word_for(wheel, request);
 	if (ret >= 0)
 		return 0;
 	*request = (struct twheel_request){ .id = request->id, .op = TWHEEL_OP_QUERY };
@@ -128,13 +127,25 @@ static int apply_chunk(struct twheel *wheel, const struct twheel_request *reques
 	return ret;
 }
 
+/* Whether the ids are all the engine's own, and have words. */
+static bool need_no_checks(struct twheel *wheel, const struct twheel_request *requests,
+			   size_t count)
+{
+	u64 highest = 0;
+
+	if (READ_ONCE(wheel->has_owners))
+		return false;
+	for (const struct twheel_request *request = requests; request < requests + count; request++)
+		highest = max(highest, request->id);
+	return highest < tw_capacity(wheel);
+}
+
 int twheel_ioctl_batch(struct twheel *wheel, const struct twheel_request *requests,
 		       struct twheel_result *results, size_t count)
 {
 	int ret = tw_permit(wheel, TW_NEED_WORDS);
 
-	if (!ret && (count > TWHEEL_BATCH_MAX || (!READ_ONCE(wheel->has_owners) &&
-						  !wheel->attached && tw_handle_is_ours(wheel))))
+	if (!ret && (count > TWHEEL_BATCH_MAX || need_no_checks(wheel, requests, count)))
 		return apply_batch(wheel, requests, results, count, 0);
 	for (size_t done = 0; done < count && !ret; done += CHUNK)
 		ret = apply_chunk(wheel, requests + done, results + done, min(count - done, CHUNK));

@@ -10,36 +10,30 @@ struct tw_bias tw_no_bias;
 void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode)
 {
 	struct tw_lock *lock = &wheel->local->lock;
+	const bool ours = tw_handle_is_ours(wheel);
+	const bool blind = ours && mode == TW_BLIND && !wheel->sweeps && !lock->held_by_mutex;
 
 	wheel->object_mode = mode;
-	WRITE_ONCE(wheel->local->lock_free, mode == TW_LOCK_FREE && tw_handle_is_ours(wheel));
-	WRITE_ONCE(wheel->blind_bias, mode == TW_BLIND && !wheel->sweeps && !lock->held_by_mutex &&
-						      tw_handle_is_ours(wheel) ?
-					      lock->bias :
-					      &tw_no_bias);
+	WRITE_ONCE(wheel->local->lock_free, ours && mode == TW_LOCK_FREE);
+	WRITE_ONCE(wheel->blind_bias, blind ? lock->bias : &tw_no_bias);
 }
 
 void tw_objects_enter(struct twheel *wheel)
 {
-	bool shared;
+	bool shared = tw_map_is_shared(wheel->engine.map) ||
+		      (tw_handle_is_ours(wheel) && !READ_ONCE(wheel->local->lock.may_bias));
 
 	if (wheel->last_thread != tw_this_thread() && !wheel->one_thread) {
 		wheel->last_thread = tw_this_thread();
-		wheel->handovers++;
+		shared |= ++wheel->handovers > HANDOVERS_MAX;
 	}
-	shared = wheel->handovers > HANDOVERS_MAX ||
-		 tw_map_below_floor(wheel->engine.map, U64_MAX - 1) ||
-		 (tw_handle_is_ours(wheel) && !READ_ONCE(wheel->local->lock.may_bias));
 	tw_objects_set_mode(wheel, max(wheel->object_mode, shared ? TW_LOCK_FREE : TW_BLIND));
 }
 
 void tw_objects_forget_words(struct twheel *wheel)
 {
 	for (u32 index = 0; index < wheel->in_use.size; index++) {
-		struct tw_owner *owner = tw_owner_find(wheel, index);
-
-		if (tw_owner_use(owner) == TW_OBJECT)
-			owner->timer->word_copy = 0;
+		tw_object_forget_word_at(wheel, index);
 		if (index % OBJECTS_PER_HOLD == OBJECTS_PER_HOLD - 1 && wheel->sweeps)
 			tw_lock_yield(&wheel->local->lock);
 	}
@@ -75,6 +69,6 @@ int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer)
 			tw_word_cancel(shared, word, TW_DESTROY_MASK(wheel), false);
 		tw_owner_recycle(wheel, timer->index);
 	}
-	tw_object_unbind(wheel, timer);
+	tw_object_unbind(timer, tw_owner_of(wheel, timer->index));
 	return ret;
 }

@@ -45,6 +45,12 @@ int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask);
 /* Stop @timer and end its life. Return: as twheel_cancel(). */
 int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer);
 
+/* Whether the module has ended blind stores for good. */
+static inline bool tw_map_is_shared(const struct twheel_map *map)
+{
+	return tw_map_below_floor(map, U64_MAX - 1);
+}
+
 static inline u64 tw_object_id(const struct tw_timer *timer)
 {
 	return TWHEEL_ID(timer->index, TWHEEL_TIMER_TAG);
@@ -52,12 +58,21 @@ static inline u64 tw_object_id(const struct tw_timer *timer)
 
 static __always_inline bool tw_object_at_home(const struct tw_timer *timer)
 {
-	return likely(READ_ONCE(timer->home) == (u32)(uintptr_t)timer);
+	/* It changes only when the object has been moved, and then only one thread has it. */
+	return likely(data_race(timer->home) == (u32)(uintptr_t)timer);
+}
+
+/* Its segment was added before the object was made, and never changes. */
+static __always_inline void *tw_object_item(const struct tw_segments *array,
+					    const struct tw_timer *timer, size_t size)
+{
+	/* Any other store there is of the same value. */
+	return (char *)data_race(array->origins[timer->segment]) + timer->index * size;
 }
 
 static __always_inline u64 *tw_object_word(const struct twheel *wheel, const struct tw_timer *timer)
 {
-	return (u64 *)READ_ONCE(wheel->engine.words.origins[timer->segment]) + timer->index;
+	return tw_object_item(&wheel->engine.words, timer, sizeof(u64));
 }
 
 /* The lock makes a thread the sole writer of objects' words, unless the module reads them. */
@@ -68,18 +83,32 @@ static __always_inline enum tw_access tw_object_access(const struct twheel *whee
 		       TW_LOCKED;
 }
 
+/* Before its word is changed in any way but by a start or a blind store. */
+static inline void tw_object_forget_word(struct tw_timer *timer)
+{
+	WRITE_ONCE(timer->word_copy, 0);
+}
+
+static inline void tw_object_forget_word_at(struct twheel *wheel, u32 index)
+{
+	struct tw_owner *owner = tw_owner_find(wheel, index);
+
+	if (tw_owner_use(owner) == TW_OBJECT)
+		tw_object_forget_word(owner->timer);
+}
+
 static inline int tw_object_stop(struct twheel *wheel, struct tw_timer *timer)
 {
-	timer->word_copy = 0;
+	tw_object_forget_word(timer);
 	return tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, TW_KEEP_PLACE);
 }
 
 /* The last step of a destroy, after which another thread may free the memory. */
-static __always_inline void tw_object_unbind(struct twheel *wheel, struct tw_timer *timer)
+static __always_inline void tw_object_unbind(struct tw_timer *timer, struct tw_owner *owner)
 {
-	tw_owner_end(tw_owner_of(wheel, timer->index), timer->generation);
+	tw_owner_end(owner, timer->generation);
 	/* Or a leak checker would take a forgotten connection for one that is in use. */
-	WRITE_ONCE(tw_owner_of(wheel, timer->index)->timer, NULL);
+	WRITE_ONCE(owner->timer, NULL);
 	/* Pairs with twheel_timer_wheel(). */
 	smp_store_release(&timer->wheel, NULL);
 }

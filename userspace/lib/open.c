@@ -69,7 +69,6 @@ static int set_up(struct twheel *wheel)
 	if (madvise(local, sizeof(*local), MADV_WIPEONFORK))
 		return -errno;
 	wheel->engine.lock = &local->lock;
-	wheel->blind_bias = &tw_no_bias;
 	wheel->pending.first_ns = TWHEEL_NEVER;
 	wheel->family = tw_family_create();
 	if (!wheel->family || !tw_pending_make_room(&wheel->pending, FIRST_RECORDS) ||
@@ -96,7 +95,12 @@ static int make_handle(struct twheel **out, const struct twheel_options *options
 	wheel->one_thread = wheel->engine.flags & TWHEEL_SETUP_ONE_THREAD;
 	wheel->cancel_mask = wheel->engine.flags & TWHEEL_SETUP_ANY_ORDER ? TW_KEEP_PLACE : 0;
 	/* The module's interrupt may be letting go of a stopped word, which a store would miss. */
-	wheel->move_mask = wheel->engine.process ? TW_WORD_PLACE : TW_WORD_ROUTE;
+	wheel->move_mask = TW_WORD_ROUTE;
+	if (wheel->engine.process) {
+		wheel->move_mask = TW_WORD_PLACE;
+		wheel->stopped_copy_mask = U64_MAX;
+		wheel->blind_destroy_mask = TW_DESTROY_MASK(wheel);
+	}
 	wheel->local->ours = true;
 	tw_notice_process(wheel);
 	*out = wheel;
@@ -132,7 +136,7 @@ void twheel_close(struct twheel *wheel)
 	if (!wheel)
 		return;
 	if (wheel->engine.calls) {
-		if (!wheel->engine.process && wheel->local->pid)
+		if (!wheel->engine.process && (tw_handle_is_ours(wheel) || wheel->local->reads_too))
 			leave_device(wheel);
 		wheel->engine.calls->close(&wheel->engine);
 		if (tw_handle_is_ours(wheel))
@@ -156,14 +160,15 @@ static const char missing_advice[] = TWHEEL_DEVICE
 static const char forbidden_advice[] = TWHEEL_DEVICE
 	" is forbidden: run as root, or join the twheel group and log in again, " CONTAINER_ADVICE;
 static const char memory_advice[] =
-	"no memory for a wheel: the cgroup or the machine is nearly full; or the user is at the "
-	"module's user_max_bytes; or the process is at its limit of address space or locked memory";
+	"no memory for a wheel: the cgroup or the machine is nearly full; "
+	"or the user is at the module's user_max_bytes; "
+	"or the process is at its limit of address space or locked memory";
 static const char protocol_advice[] =
-	"the twheel module that is loaded is not of this library's release: install the two "
-	"together, and then reboot or reload the module (modprobe -r twheel && modprobe twheel)";
+	"the twheel module that is loaded does not match this library; "
+	"install both from one release, and then reboot or reload the module (modprobe -r twheel)";
 static const char tick_advice[] = "the tick must be whole microseconds, from 10 us to 1 s; "
 				  "on a wall clock, a multiple of 4 us from 40 us";
-static const char child_advice[] = "the wheel is the parent process's: "
+static const char child_advice[] = "the wheel is the parent process's; "
 				   "call twheel_fork_child() to give the child one of its own";
 
 const char *twheel_open_error(int error)

@@ -139,15 +139,15 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 		struct twheel_expiry *ripe = first_ripe(list, until_ns);
 
 		/* A priority that waits in the engine is being passed just the same. */
-		if (!ripe && !(chosen && (waiting & TWHEEL_WAITING(by_urgency[rank])))) {
+		if (!ripe && !(found && (waiting & TWHEEL_WAITING(by_urgency[rank])))) {
 			list->passed = 0;
-		} else if (!chosen || (list->passed++ >= TWHEEL_FAIR_SHARE && ripe &&
-				       chosen->passed < TWHEEL_FAIR_SHARE)) {
+		} else if (!found || (list->passed++ >= TWHEEL_FAIR_SHARE && ripe &&
+				      chosen->passed < TWHEEL_FAIR_SHARE)) {
 			chosen = list;
 			found = ripe;
 		}
 	}
-	if (!chosen)
+	if (!found)
 		return false;
 	chosen->passed = 0;
 	*record = *found;
@@ -155,11 +155,11 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 	return true;
 }
 
-bool tw_pending_has_ripe(const struct tw_pending *pending, u32 priorities, u64 until_ns)
+bool tw_pending_top_is_held(const struct tw_pending *pending, u64 until_ns)
 {
-	for (u32 priority = 0; priority < TW_LANES; priority++)
-		if ((priorities & BIT(priority)) && first_ripe(&pending->lists[priority], until_ns))
-			return true;
+	for (u32 rank = 0; rank < TW_LANES; rank++)
+		if (!tw_pending_list_empty(&pending->lists[by_urgency[rank]]))
+			return !first_ripe(&pending->lists[by_urgency[rank]], until_ns);
 	return false;
 }
 

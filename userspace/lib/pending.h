@@ -41,12 +41,10 @@ void tw_pending_remove(struct tw_pending *pending, struct tw_pending_list *list,
 /* The next ripe record, by the engine's rule of priority. @waiting is as in the map. */
 bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 		     struct twheel_expiry *record);
-/* Whether any record is ripe in the lists whose priorities are the bits of @priorities. */
-bool tw_pending_has_ripe(const struct tw_pending *pending, u32 priorities, u64 until_ns);
+/* Whether the highest priority that has records has no ripe one. */
+bool tw_pending_top_is_held(const struct tw_pending *pending, u64 until_ns);
 /* Make @first_ns exact. */
 void tw_pending_update_first(struct tw_pending *pending);
-
-#define TW_ALL_PRIORITIES (BIT(TW_LANES) - 1)
 
 /* A read that lands here needs no copy in tw_pending_add(), if its records are the usual ones. */
 static inline struct twheel_expiry *tw_pending_space(struct tw_pending *pending)

@@ -23,9 +23,9 @@ static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result
 		struct twheel_lookup lookup = { .id = id };
 		int ret = tw_ioctl(wheel, TWHEEL_IOC_QUERY, &lookup, 0);
 
+		*timer = lookup.result;
 		if (ret)
 			return ret;
-		*timer = lookup.result;
 	}
 	if (timer->state == TWHEEL_IDLE || timer->tag != TWHEEL_ID_TAG(id))
 		return 0;

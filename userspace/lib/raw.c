@@ -12,14 +12,12 @@ static __always_inline u64 low_bits_of(u64 id, u32 priority)
 static int arm_object(struct twheel *wheel, const struct twheel_request *request,
 		      struct twheel_result *previous)
 {
-	struct tw_owner *owner = tw_owner_of(wheel, TWHEEL_ID_INDEX(request->id));
 	int ret = tw_permit(wheel, TW_NEED_OWNERS);
 
 	if (ret)
 		return ret;
 	tw_lock(wheel);
-	if (owner->timer)
-		owner->timer->word_copy = 0;
+	tw_object_forget_word_at(wheel, TWHEEL_ID_INDEX(request->id));
 	ret = tw_arm(wheel, request, previous, TW_LOCKED);
 	tw_unlock(wheel);
 	return ret;

@@ -8,6 +8,7 @@
  * without loading it: a "blind store". The engine's floor says which copies are still true.
  */
 #include "call.h"
+#include "engine/process.h"
 #include "inherit.h"
 
 static struct tw_timer *inside(struct twheel_timer *object)
@@ -24,14 +25,6 @@ struct twheel *twheel_timer_wheel(const struct twheel_timer *timer)
 uint64_t twheel_timer_id(const struct twheel_timer *timer)
 {
 	return twheel_timer_wheel(timer) ? tw_object_id((const struct tw_timer *)timer) : U64_MAX;
-}
-
-/* Take the lock, if this thread may make blind stores. Return: the bias to leave, or NULL. */
-static __always_inline struct tw_bias *enter_blind(const struct twheel *wheel)
-{
-	struct tw_bias *bias = READ_ONCE(wheel->blind_bias);
-
-	return tw_bias_enter(bias) ? bias : NULL;
 }
 
 static __always_inline int unlock_with(struct twheel *wheel, int ret)
@@ -88,15 +81,16 @@ static int lock_to_change(struct twheel_timer *object, struct twheel **wheel)
 static __always_inline void bind(struct twheel *wheel, struct tw_timer *timer,
 				 twheel_callback *callback, size_t index)
 {
-	struct tw_owner *owner = tw_owner_of(wheel, index);
+	struct tw_owner *owner;
 
 	timer->wheel = wheel;
 	timer->word_copy = 0;
 	timer->index = (u32)index;
-	timer->generation = owner->generation;
 	timer->home = (u32)(uintptr_t)timer;
 	timer->low_bits = tw_word_filed(0, TWHEEL_ID(0, TWHEEL_TIMER_TAG), TWHEEL_PRIORITY_NORMAL);
 	timer->segment = tw_segment_of(index);
+	owner = tw_object_item(&wheel->owners, timer, sizeof(*owner));
+	timer->generation = owner->generation;
 	owner->called = false;
 	owner->restart_undone = false;
 	owner->callback = callback;
@@ -124,10 +118,10 @@ static noinline int init_slowly(struct twheel *wheel, struct tw_timer *timer,
 
 int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_callback *callback)
 {
-	struct tw_bias *bias = likely(callback) ? enter_blind(wheel) : NULL;
+	struct tw_bias *bias = READ_ONCE(wheel->blind_bias);
 	size_t index;
 
-	if (unlikely(!bias))
+	if (unlikely(!callback || !tw_bias_enter(bias)))
 		return init_slowly(wheel, inside(timer), callback);
 	if (unlikely(!tw_owner_take_cached(wheel, &index))) {
 		tw_bias_leave(bias);
@@ -140,7 +134,7 @@ int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_c
 
 static void set_priority(struct tw_timer *timer, u32 priority)
 {
-	timer->word_copy = 0;
+	tw_object_forget_word(timer);
 	WRITE_ONCE(timer->low_bits, tw_word_filed(0, tw_object_id(timer), priority));
 }
 
@@ -178,58 +172,94 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 	return unlock_with(wheel, 0);
 }
 
-/* A blind store was overtaken by the floor, so the engine may have dropped the timer. */
-static noinline int repair(struct twheel *wheel, struct tw_timer *timer, int ret)
+/* What a call that may store blind has found out. */
+struct blind {
+	struct twheel *wheel;
+	struct tw_bias *bias;
+	const __u64 *floor;
+	/* The object's copy of its word. */
+	u64 old;
+};
+
+/*
+ * Return: true if this thread seems to have the bias. If the copy is then at or above the
+ * floor, it does have the lock. If not, has_lock() tells.
+ */
+static __always_inline bool try_blind(struct blind *blind, struct twheel_timer *timer)
 {
-	timer->word_copy = 0;
-	tw_kick(wheel, timer->index, TW_LOCKED);
-	return unlock_with(wheel, ret);
+	blind->wheel = twheel_timer_wheel(timer);
+	if (unlikely(!blind->wheel) || !tw_object_at_home(inside(timer)))
+		return false;
+	blind->bias = READ_ONCE(blind->wheel->blind_bias);
+	if (!tw_bias_try(blind->bias))
+		return false;
+	blind->floor = READ_ONCE(blind->bias->floor);
+	blind->old = READ_ONCE(inside(timer)->word_copy);
+	return true;
 }
 
-/* Put @word in place of @old, which was the object's copy. Return: whether that was armed. */
-static __always_inline int store_blind(struct twheel *wheel, struct tw_bias *bias,
-				       struct tw_timer *timer, u64 old, u64 word)
+static __always_inline bool below_floor(const struct blind *blind)
 {
-	const struct twheel_map *map = wheel->engine.map;
+	/* Each use follows a barrier(). The load is plain so that it can be part of the test. */
+	return unlikely(blind->old < data_race(*blind->floor));
+}
 
-	WRITE_ONCE(*tw_object_word(wheel, timer), word);
-	timer->word_copy = word;
+static __always_inline bool has_lock(struct tw_bias *bias)
+{
+	if (likely(READ_ONCE(bias->floor) != &tw_all_ones))
+		return true;
+	tw_bias_leave(bias);
+	return false;
+}
+
+/* A blind store was overtaken by the floor, so the engine may have dropped the timer. */
+static noinline int repair(struct tw_timer *timer, u64 old)
+{
+	tw_object_forget_word(timer);
+	tw_refile(timer->wheel, timer->index);
+	return unlock_with(timer->wheel, (int)(old & TW_WORD_WAITING));
+}
+
+/* Drops the lock. Return: whether the timer was armed. */
+static __always_inline int store_blind(const struct blind *blind, struct tw_timer *timer, u64 word,
+				       u64 copy)
+{
+	WRITE_ONCE(*tw_object_word(blind->wheel, timer), word);
+	WRITE_ONCE(timer->word_copy, copy);
 	/* The module's barrier on every CPU, as the wheel becomes shared, makes this a full one. */
 	barrier();
-	if (tw_map_below_floor(map, old))
-		return repair(wheel, timer, (int)(old & TW_WORD_WAITING));
-	tw_bias_leave(bias);
-	return (int)(old & TW_WORD_WAITING);
+	if (below_floor(blind))
+		return repair(timer, blind->old);
+	tw_bias_leave(blind->bias);
+	return (int)(blind->old & TW_WORD_WAITING);
 }
 
 /* Drops the lock. */
-static noinline int start_locked(struct twheel *wheel, struct tw_timer *timer, u64 word)
+static noinline int finish_start(struct tw_timer *timer, u64 word, int ret)
 {
-	int ret = tw_object_access(wheel) & TW_SOLE_WRITER ?
-			  tw_insert(wheel, timer->index, word, TW_LOCKED | TW_SOLE_WRITER) :
-			  tw_insert(wheel, timer->index, word, TW_LOCKED);
+	struct twheel *wheel = timer->wheel;
 
-	timer->word_copy = likely(ret >= 0) ? word : 0;
-	/* The last call of its callback may have been left by a jump. */
-	if (unlikely(wheel->calls))
-		tw_call_running(wheel, timer->index);
-	if (tw_map_below_floor(wheel->engine.map, U64_MAX - 1))
+	WRITE_ONCE(timer->word_copy, likely(ret >= 0) ? word : 0);
+	if (wheel->engine.process && tw_process_needs_plan(wheel->engine.process))
+		wheel->engine.calls->poll(&wheel->engine);
+	if (tw_map_is_shared(wheel->engine.map))
 		tw_objects_enter(wheel);
+	/* The last call of its callback may have been left by a jump. */
+	if (wheel->calls && TW_STACK_POSITION > wheel->calls->frame)
+		tw_call_running(wheel, timer->index);
 	return unlock_with(wheel, ret);
 }
 
-/* The module's interrupt may be letting go of a stopped word, which a store would miss. */
-static noinline int restart_on_device(struct twheel *wheel, struct tw_timer *timer, u64 word)
+/* Drops the lock. */
+static noinline int start_locked(struct tw_timer *timer, u64 word)
 {
-	if (unlikely(!tw_word_replace(tw_object_word(wheel, timer), timer->word_copy, word)))
-		return start_locked(wheel, timer, word);
-	timer->word_copy = word;
-	return unlock_with(wheel, 0);
-}
+	struct twheel *wheel = timer->wheel;
 
-static __always_inline bool is_lock_free(const struct twheel *wheel, const struct tw_timer *timer)
-{
-	return wheel && READ_ONCE(wheel->local->lock_free) && tw_object_at_home(timer);
+	return finish_start(timer, word,
+			    tw_object_access(wheel) & TW_SOLE_WRITER ?
+				    tw_insert(wheel, timer->index, word,
+					      TW_LOCKED | TW_SOLE_WRITER) :
+				    tw_insert(wheel, timer->index, word, TW_LOCKED));
 }
 
 static noinline int start_carefully(struct twheel_timer *timer, u64 deadline_ns)
@@ -238,8 +268,63 @@ static noinline int start_carefully(struct twheel_timer *timer, u64 deadline_ns)
 	int ret = lock_to_change(timer, &wheel);
 
 	return ret   ?:
-		       start_locked(wheel, inside(timer),
+		       start_locked(inside(timer),
 				    tw_time_bits(wheel, deadline_ns) + inside(timer)->low_bits);
+}
+
+static __always_inline int keep_copy(struct tw_timer *timer, u64 word, struct tw_bias *bias)
+{
+	WRITE_ONCE(timer->word_copy, word);
+	tw_bias_leave(bias);
+	return 0;
+}
+
+/* Drops the lock. The process engine has found the slot for @word. */
+static noinline int link_new(struct tw_timer *timer, u64 word, struct twheel *wheel,
+			     struct tw_bias *bias)
+{
+	struct tw_process *process = wheel->engine.process;
+	u64 *shared = tw_object_word(wheel, timer);
+
+	if (READ_ONCE(*shared) || !tw_process_link(process, timer->index, shared, word))
+		return start_locked(timer, word);
+	if (tw_process_needs_plan(process) || unlikely(wheel->calls))
+		return finish_start(timer, word, 0);
+	return keep_copy(timer, word, bias);
+}
+
+static noinline int find_slot_and_link(struct tw_timer *timer, u64 word, struct twheel *wheel,
+				       struct tw_bias *bias)
+{
+	if (!tw_process_find_slot(wheel->engine.process, word))
+		return start_locked(timer, word);
+	return link_new(timer, word, wheel, bias);
+}
+
+/* The object has no good copy of its word. It is new, has fired, or is stopped on the device. */
+static noinline int start_loading(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel,
+				  struct tw_bias *bias)
+{
+	u64 word, old, *shared;
+
+	if (!has_lock(bias))
+		return start_carefully((struct twheel_timer *)timer, deadline_ns);
+	word = tw_time_bits(wheel, deadline_ns) + timer->low_bits;
+	if (wheel->engine.process)
+		return word == wheel->engine.process->linked_word ?
+			       link_new(timer, word, wheel, bias) :
+			       find_slot_and_link(timer, word, wheel, bias);
+	shared = tw_object_word(wheel, timer);
+	old = READ_ONCE(*shared);
+	if (!tw_word_stopped(old) || tw_map_below_floor(wheel->engine.map, old) ||
+	    !tw_word_move(shared, old, word, TW_WORD_PLACE, false))
+		return start_locked(timer, word);
+	return keep_copy(timer, word, bias);
+}
+
+static __always_inline bool is_lock_free(const struct twheel *wheel, const struct tw_timer *timer)
+{
+	return wheel && READ_ONCE(wheel->local->lock_free) && tw_object_at_home(timer);
 }
 
 static noinline int start_unbiased(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel)
@@ -251,23 +336,19 @@ static noinline int start_unbiased(struct tw_timer *timer, u64 deadline_ns, stru
 			 0);
 }
 
-int twheel_timer_start(struct twheel_timer *object, uint64_t deadline_ns)
+int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 {
-	struct twheel *wheel = twheel_timer_wheel(object);
-	struct tw_timer *timer = inside(object);
-	struct tw_bias *bias = likely(wheel) && tw_object_at_home(timer) ? enter_blind(wheel) :
-									   NULL;
-	u64 old, word;
+	struct blind blind;
+	u64 word;
 
-	if (unlikely(!bias))
-		return start_unbiased(timer, deadline_ns, wheel);
-	old = timer->word_copy;
-	word = tw_time_bits(wheel, deadline_ns) + timer->low_bits;
-	if (tw_map_below_floor(wheel->engine.map, old) || unlikely(word < old))
-		return start_locked(wheel, timer, word);
-	if (unlikely(~old & wheel->move_mask & TW_WORD_WAITING))
-		return restart_on_device(wheel, timer, word);
-	return store_blind(wheel, bias, timer, old, word);
+	if (!try_blind(&blind, timer))
+		return start_unbiased(inside(timer), deadline_ns, blind.wheel);
+	if (below_floor(&blind))
+		return start_loading(inside(timer), deadline_ns, blind.wheel, blind.bias);
+	word = tw_time_bits(blind.wheel, deadline_ns) + inside(timer)->low_bits;
+	if (unlikely(word < blind.old))
+		return start_locked(inside(timer), word);
+	return store_blind(&blind, inside(timer), word, word);
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
@@ -292,7 +373,7 @@ int twheel_timer_arm(struct twheel_timer *timer, const struct twheel_request *re
 		return ret;
 	ours.id = tw_object_id(inside(timer));
 	ours.priority = tw_word_priority(inside(timer)->low_bits);
-	inside(timer)->word_copy = 0;
+	tw_object_forget_word(inside(timer));
 	return unlock_with(wheel, tw_arm(wheel, &ours, previous, tw_object_access(wheel)));
 }
 
@@ -324,42 +405,40 @@ static noinline int stop_unbiased(struct tw_timer *timer, struct twheel *wheel)
 	return tw_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, TW_KEEP_PLACE, 0);
 }
 
-/* Drops the lock. */
-static noinline int stop_locked(struct twheel *wheel, struct tw_timer *timer)
+static noinline int stop_loading(struct tw_timer *timer, struct twheel *wheel, struct tw_bias *bias)
 {
+	if (!has_lock(bias))
+		return stop_carefully((struct twheel_timer *)timer);
 	return unlock_with(wheel, tw_object_stop(wheel, timer));
 }
 
-int twheel_timer_stop(struct twheel_timer *object)
+int twheel_timer_stop(struct twheel_timer *timer)
 {
-	struct twheel *wheel = twheel_timer_wheel(object);
-	struct tw_timer *timer = inside(object);
-	struct tw_bias *bias = likely(wheel) && tw_object_at_home(timer) ? enter_blind(wheel) :
-									   NULL;
-	u64 old;
+	struct blind blind;
+	u64 word;
 
-	if (unlikely(!bias))
-		return stop_unbiased(timer, wheel);
-	old = timer->word_copy;
-	if (tw_map_below_floor(wheel->engine.map, old) || unlikely(!(old & TW_WORD_WAITING)))
-		return stop_locked(wheel, timer);
-	return store_blind(wheel, bias, timer, old, old & TW_KEEP_PLACE);
+	if (!try_blind(&blind, timer))
+		return stop_unbiased(inside(timer), blind.wheel);
+	if (below_floor(&blind))
+		return stop_loading(inside(timer), blind.wheel, blind.bias);
+	word = blind.old & TW_KEEP_PLACE;
+	return store_blind(&blind, inside(timer), word, word & blind.wheel->stopped_copy_mask);
 }
 
 /* A callback restarts its timer before its call ends, so this sees one or the other. */
-int twheel_timer_active(const struct twheel_timer *object)
+int twheel_timer_active(const struct twheel_timer *timer)
 {
-	const struct tw_timer *timer = (const struct tw_timer *)object;
-	struct twheel *wheel = lock_timer(object);
+	struct twheel *wheel = lock_timer(timer);
+	bool armed;
 	u32 index;
 
 	if (!wheel)
 		return 0;
-	index = timer->index;
-	return unlock_with(wheel, tw_call_running(wheel, index) ||
-					  (!tw_owner_of(wheel, index)->cancel_owed &&
-					   tw_word_holds(READ_ONCE(*tw_word_of(wheel, index)),
-							 TWHEEL_ID(0, TWHEEL_TIMER_TAG))));
+	index = ((const struct tw_timer *)timer)->index;
+	if (tw_call_running(wheel, index))
+		return unlock_with(wheel, 1);
+	armed = tw_word_holds(READ_ONCE(*tw_word_of(wheel, index)), TWHEEL_ID(0, TWHEEL_TIMER_TAG));
+	return unlock_with(wheel, armed && !tw_owner_of(wheel, index)->cancel_owed);
 }
 
 /*
@@ -432,36 +511,59 @@ static noinline int destroy_carefully(struct twheel_timer *timer, bool *never_ca
 	return destroy_locked(wheel, inside(timer), never_called);
 }
 
-/* Drops the lock. A callback that destroys its own object is the common case here. */
-static noinline int destroy_biased(struct twheel *wheel, struct tw_timer *timer)
+static noinline int recycle_and_leave(struct twheel *wheel, u32 index, struct tw_bias *bias,
+				      int ret)
 {
-	struct tw_call *call = tw_call_find(wheel, timer->index);
-
-	if (call && !tw_call_is_this_threads(call))
-		return destroy_locked(wheel, timer, NULL);
-	return unlock_with(wheel, destroy_now(wheel, timer, call));
+	tw_owner_recycle(wheel, index);
+	tw_bias_leave(bias);
+	return ret;
 }
 
-int twheel_timer_destroy(struct twheel_timer *object)
+/* Drops the lock. Store @word, and end the object's life. */
+static __always_inline int destroy_with(struct twheel *wheel, struct tw_bias *bias,
+					struct tw_timer *timer, u64 word, int ret)
 {
-	struct twheel *wheel = twheel_timer_wheel(object);
-	struct tw_timer *timer = inside(object);
-	struct tw_bias *bias = likely(wheel) && tw_object_at_home(timer) ? enter_blind(wheel) :
-									   NULL;
-	u64 old;
+	struct tw_owner *owner = tw_object_item(&wheel->owners, timer, sizeof(*owner));
+	const u32 index = timer->index;
 
-	if (unlikely(!bias))
-		return destroy_carefully(object, NULL);
-	old = timer->word_copy;
-	if (tw_map_below_floor(wheel->engine.map, old) || unlikely(wheel->calls))
-		return destroy_biased(wheel, timer);
-	/* A word of 0 needs no place in the wheel, so this store needs no second look. */
-	WRITE_ONCE(*tw_object_word(wheel, timer),
-		   old & TW_DESTROY_MASK(wheel) & (wheel->engine.process ? U64_MAX : 0));
-	tw_owner_recycle(wheel, timer->index);
-	tw_object_unbind(wheel, timer);
+	WRITE_ONCE(*tw_object_word(wheel, timer), word);
+	tw_object_unbind(timer, owner);
+	if (unlikely(wheel->free_count == TW_FREE_CACHE))
+		return recycle_and_leave(wheel, index, bias, ret);
+	wheel->free_cache[wheel->free_count++] = index;
 	tw_bias_leave(bias);
-	return (int)(old & TW_WORD_WAITING);
+	return ret;
+}
+
+/* The common case here is a callback that destroys its own object, whose word is 0. */
+static noinline int destroy_loading(struct tw_timer *timer, struct twheel *wheel,
+				    struct tw_bias *bias)
+{
+	struct tw_call *call;
+
+	if (!has_lock(bias))
+		return destroy_carefully((struct twheel_timer *)timer, NULL);
+	call = tw_call_find(wheel, timer->index);
+	if (READ_ONCE(*tw_object_word(wheel, timer)) ||
+	    (call && (call->has_sequel || !tw_call_is_this_threads(call))))
+		return destroy_locked(wheel, timer, NULL);
+	if (call)
+		call->index = TW_NO_INDEX;
+	return destroy_with(wheel, bias, timer, 0, 0);
+}
+
+int twheel_timer_destroy(struct twheel_timer *timer)
+{
+	struct blind blind;
+
+	if (!try_blind(&blind, timer))
+		return destroy_carefully(timer, NULL);
+	if (below_floor(&blind) || unlikely(blind.wheel->calls))
+		return destroy_loading(inside(timer), blind.wheel, blind.bias);
+	/* On the device this is 0, which needs no place in the wheel, and so no second look. */
+	return destroy_with(blind.wheel, blind.bias, inside(timer),
+			    blind.old & blind.wheel->blind_destroy_mask,
+			    (int)(blind.old & TW_WORD_WAITING));
 }
 
 static void keep_memory(void *context, struct twheel_timer *timer)

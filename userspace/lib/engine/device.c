@@ -10,13 +10,35 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "words.h"
 
-static_assert(TWHEEL_MAP_WORDS == sizeof(u64) << TW_FIRST_SEGMENT,
-	      "each segment of words starts at a power of two in the file");
+static int plain_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
+{
+	return ioctl(engine->fd, command, argument) ? -errno : 0;
+}
+
+/* Map first all that the module will grow to, as it cannot shrink again. */
+static int reserve(struct tw_engine *engine, u64 count)
+{
+	const u64 capacity = tw_map_capacity(engine->map);
+	struct tw_growth growth;
+	int ret;
+
+	if (count > engine->limit)
+		return -ERANGE;
+	ret = tw_words_map(engine,
+			   count > capacity ?
+				   min(max(count, capacity + capacity / 4), engine->limit) :
+				   0,
+			   &growth);
+	return tw_words_finish(engine, &growth,
+			       ret ?: plain_ioctl(engine, TWHEEL_IOC_RESERVE, &count));
+}
 
 static int device_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
 {
-	return ioctl(engine->fd, command, argument) ? -errno : 0;
+	return command == TWHEEL_IOC_RESERVE ? reserve(engine, *(u64 *)argument) :
+					       plain_ioctl(engine, command, argument);
 }
 
 static void device_signal(struct tw_engine *engine)
@@ -50,56 +72,23 @@ static void device_poll(struct tw_engine *engine)
 	syscall(SYS_ppoll, &waiter, 1L, &(struct timespec){ 0 }, NULL, 0L);
 }
 
-static int map_part(struct tw_engine *engine, size_t offset, size_t size, void **part)
-{
-	*part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, engine->fd, (off_t)offset);
-	if (*part != MAP_FAILED)
-		return 0;
-	/* That is the limit on locked memory. */
-	return errno == EAGAIN ? -ENOMEM : -errno;
-}
-
-/* Where pages are large, the first segments are in the page that has the map. */
-static bool shares_map_page(size_t segment)
-{
-	return sizeof(u64) << segment < (size_t)getpagesize();
-}
-
-/* It takes no lock, as a signal handler's insert may need it. */
-static int map_segment(struct tw_engine *engine, size_t segment)
-{
-	size_t offset = sizeof(u64) << segment, size = tw_engine_segment_size(engine, segment);
-	void *start = (char *)engine->map + offset;
-	int ret = shares_map_page(segment) ? 0 : map_part(engine, offset, size, &start);
-
-	if (!ret && tw_segments_add(&engine->words, segment, start, sizeof(u64)) != start)
-		munmap(start, size);
-	return ret;
-}
-
 static int device_map_words(struct tw_engine *engine, u64 *usable)
 {
 	/* Not the map's capacity: after a stray write to that, trusting it would mean SIGBUS. */
 	struct twheel_info info;
-	int ret = device_ioctl(engine, TWHEEL_IOC_INFO, &info);
+	struct tw_growth growth;
+	int ret = plain_ioctl(engine, TWHEEL_IOC_INFO, &info);
 
-	for (*usable = 0; !ret && *usable < info.capacity;) {
-		size_t segment = tw_segment_of(*usable);
-
-		if (!tw_segments_find(&engine->words, *usable, sizeof(u64)))
-			ret = map_segment(engine, segment);
-		if (!ret)
-			*usable = min(*usable + tw_segment_length(segment), info.capacity);
-	}
+	if (!ret)
+		ret = tw_words_finish(engine, &growth,
+				      tw_words_map(engine, info.capacity, &growth));
+	*usable = ret ? 0 : info.capacity;
 	return ret;
 }
 
 static void device_close(struct tw_engine *engine)
 {
-	for (size_t segment = TW_FIRST_SEGMENT; segment < TW_SEGMENTS; segment++)
-		if (engine->words.starts[segment] && !shares_map_page(segment))
-			munmap(engine->words.starts[segment],
-			       tw_engine_segment_size(engine, segment));
+	tw_words_unmap(engine);
 	munmap(engine->map, sizeof(*engine->map));
 	syscall(SYS_close, engine->fd);
 }
@@ -125,12 +114,12 @@ static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup)
 		ret = device_ioctl(engine, TWHEEL_IOC_SETUP, setup);
 	if (ret)
 		return ret;
-	ret = map_part(engine, 0, sizeof(*engine->map), &map);
-	/* It is not the device that is forbidden, which is what EACCES tells our callers. */
-	if (ret)
-		return ret == -EACCES && (fcntl(engine->fd, F_GETFL) & O_ACCMODE) != O_RDWR ?
-			       -EBADF :
-			       ret;
+	map = mmap(NULL, sizeof(*engine->map), PROT_READ | PROT_WRITE, MAP_SHARED, engine->fd, 0);
+	if (map == MAP_FAILED) {
+		ret = errno == EAGAIN ? -ENOMEM : -errno;
+		/* It is not the device that is forbidden, which is what EACCES tells callers. */
+		return (fcntl(engine->fd, F_GETFL) & O_ACCMODE) == O_RDWR ? ret : -EBADF;
+	}
 	/* The mapping has frozen the settings, so only now are they sure. */
 	ret = device_ioctl(engine, TWHEEL_IOC_INFO, &info);
 	if (ret) {

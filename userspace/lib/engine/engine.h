@@ -36,7 +36,7 @@ struct tw_engine_calls {
 	void (*poll)(struct tw_engine *engine);
 	/* Act on the engine's field of that name. */
 	void (*signal)(struct tw_engine *engine);
-	/* Follow the table's growth. Sets *@usable to how many words can be used, even on error. */
+	/* Follow the table's growth, and set *@usable to how many words there now are, or 0. */
 	int (*map_words)(struct tw_engine *engine, u64 *usable);
 	void (*close)(struct tw_engine *engine);
 };
@@ -70,13 +70,6 @@ static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel
 	engine->flags = info->setup.flags;
 	engine->clock = tw_setup_clock(&info->setup);
 	engine->clock_offset_ns = info->clock_offset_ns;
-}
-
-/* The bytes of a segment of words, which end at the limit. */
-static inline size_t tw_engine_segment_size(const struct tw_engine *engine, size_t segment)
-{
-	return min(tw_segment_length(segment), engine->limit - tw_segment_first_index(segment)) *
-	       sizeof(u64);
 }
 
 static inline bool tw_engine_on_wall(const struct tw_engine *engine)

@@ -14,6 +14,8 @@
 /* Many thousand times what a processor takes to make a store visible. */
 #define SETTLE_NS 10000000
 
+const __u64 tw_all_ones = U64_MAX;
+
 static bool membarrier(int command)
 {
 	return !syscall(SYS_membarrier, command, 0, 0);
@@ -24,6 +26,15 @@ void tw_lock_init(struct tw_lock *lock, bool one_thread)
 	WRITE_ONCE(lock->one_thread, one_thread);
 	WRITE_ONCE(lock->may_bias,
 		   one_thread || membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED));
+}
+
+void tw_lock_set_floor(struct tw_lock *lock, const __u64 *floor)
+{
+	struct tw_bias *bias = READ_ONCE(lock->bias);
+
+	WRITE_ONCE(lock->floor, floor);
+	if (bias && READ_ONCE(bias->holder) == tw_this_thread())
+		WRITE_ONCE(bias->floor, floor);
 }
 
 static void pause_for(long ns)
@@ -40,6 +51,7 @@ static void pause_for(long ns)
 static void revoke_bias(struct tw_lock *lock, struct tw_bias *bias)
 {
 	WRITE_ONCE(bias->holder, 0);
+	WRITE_ONCE(bias->floor, &tw_all_ones);
 	/* Now either the holder's next look finds it gone, or its busy flag is visible. */
 	if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
 		/* A sandbox has been entered since the lock was made. This happens only once. */
@@ -64,6 +76,7 @@ static struct tw_bias *bias_for(struct tw_lock *lock, uintptr_t thread)
 static void grant_bias(struct tw_lock *lock, struct tw_bias *bias, uintptr_t thread)
 {
 	bias->thread = thread;
+	WRITE_ONCE(bias->floor, READ_ONCE(lock->floor));
 	WRITE_ONCE(bias->busy, 1);
 	WRITE_ONCE(bias->holder, thread);
 	WRITE_ONCE(lock->bias, bias);

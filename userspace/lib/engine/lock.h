@@ -21,7 +21,14 @@ struct tw_bias {
 	uintptr_t holder;
 	uintptr_t thread;
 	u32 busy;
+	/*
+	 * The lock's floor while @thread has the bias, and otherwise tw_all_ones. So a
+	 * comparison that a fast path makes anyway can serve as its second look.
+	 */
+	const __u64 *floor;
 };
+
+extern const __u64 tw_all_ones __attribute__((__visibility__("hidden")));
 
 struct tw_lock {
 	/* The one that was granted last, or NULL. */
@@ -31,6 +38,7 @@ struct tw_lock {
 	/* The program promises that threads never meet here. */
 	bool one_thread;
 	u32 waiters;
+	const __u64 *floor;
 
 	pthread_mutex_t mutex;
 	/* Who took the mutex last, and how often in a row. */
@@ -40,6 +48,8 @@ struct tw_lock {
 };
 
 void tw_lock_init(struct tw_lock *lock, bool one_thread);
+/* With no other thread about. */
+void tw_lock_set_floor(struct tw_lock *lock, const __u64 *floor);
 void tw_lock_slowly(struct tw_lock *lock);
 /* In long work: let any thread that waits for the lock have it for a moment. */
 void tw_lock_yield(struct tw_lock *lock);
@@ -59,17 +69,28 @@ static __always_inline void tw_bias_leave(struct tw_bias *bias)
 	smp_store_release(&bias->busy, 0);
 }
 
-/* Take the lock, if this thread has @bias. */
-static __always_inline bool tw_bias_enter(struct tw_bias *bias)
+/*
+ * The first half of taking the lock by @bias. If it returns true, the caller looks a second
+ * time whether it has the bias, and leaves if not.
+ */
+static __always_inline bool tw_bias_try(struct tw_bias *bias)
 {
-	const uintptr_t self = tw_this_thread();
-
-	if (unlikely(READ_ONCE(bias->holder) != self))
+	/* This look only keeps other threads off the flag, so a stale value will do. */
+	if (unlikely(data_race(bias->holder) != tw_this_thread()))
 		return false;
 	WRITE_ONCE(bias->busy, 1);
 	/* The revoker's membarrier() makes this a full barrier. */
 	barrier();
-	if (likely(READ_ONCE(bias->holder) == self))
+	return true;
+}
+
+/* Take the lock, if this thread has @bias. */
+static __always_inline bool tw_bias_enter(struct tw_bias *bias)
+{
+	if (!tw_bias_try(bias))
+		return false;
+	/* Loaded once, after the barrier. It is plain so that it can be part of the test. */
+	if (likely(data_race(bias->holder)))
 		return true;
 	tw_bias_leave(bias);
 	return false;

@@ -65,6 +65,7 @@ u64 tw_process_now(struct tw_engine *engine)
 	struct tw_process *process = engine->process;
 	u64 now_ns = tw_engine_now(engine);
 
+	process->linked_word = 0;
 	if (tw_engine_on_wall(engine))
 		tw_wall_follow(&process->table, now_ns,
 			       engine->kind == TWHEEL_ENGINE_MANUAL ?

@@ -6,40 +6,29 @@
 #include <unistd.h>
 
 #include "process-memory.h"
+#include "words.h"
 
 /* Indexes to populate in one hold of the lock. They lie in one segment. */
 #define POPULATE_STEP 8192U
 /* The kernel aligns mappings of such a length, and can then move whole page tables. */
 #define PAGE_TABLE_SPAN (2UL << 20)
 
-/* Extend @block, or make one if it is NULL. Return: NULL if there is no memory. */
-static void *extend(void *block, size_t size, size_t new_size)
-{
-	block = block ? mremap(block, size, new_size, MREMAP_MAYMOVE) :
-			mmap(NULL, new_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			     -1, 0);
-	return block == MAP_FAILED ? NULL : block;
-}
-
 static bool grow(struct tw_engine *engine, u32 capacity)
 {
 	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
 	size_t size = tw_wheel_size(capacity);
-	struct tw_wheel *wheel;
+	void *wheel = MAP_FAILED;
+	struct tw_growth growth;
 
-	for (size_t segment = TW_FIRST_SEGMENT; segment <= tw_segment_of(capacity - 1); segment++) {
-		void *words = engine->words.starts[segment] ?:
-				      extend(NULL, 0, tw_engine_segment_size(engine, segment));
-
-		if (!words)
-			return false;
-		tw_segments_add(&engine->words, segment, words, sizeof(u64));
-	}
 	if (size > 8 * PAGE_TABLE_SPAN)
 		size += -size % PAGE_TABLE_SPAN;
-	wheel = extend(table->wheel, process->wheel_size, size);
-	if (!wheel)
+	if (!tw_words_map(engine, capacity, &growth))
+		wheel = table->wheel ?
+				mremap(table->wheel, process->wheel_size, size, MREMAP_MAYMOVE) :
+				mmap(NULL, size, PROT_READ | PROT_WRITE,
+				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (tw_words_finish(engine, &growth, wheel == MAP_FAILED))
 		return false;
 	process->wheel_size = size;
 	if (!table->capacity)
@@ -120,10 +109,7 @@ void tw_process_free(struct tw_engine *engine)
 	free(table->periods);
 	if (table->wheel)
 		munmap(table->wheel, engine->process->wheel_size);
-	for (size_t segment = TW_FIRST_SEGMENT; segment < TW_SEGMENTS; segment++)
-		if (engine->words.starts[segment])
-			munmap(engine->words.starts[segment],
-			       tw_engine_segment_size(engine, segment));
+	tw_words_unmap(engine);
 	free(engine->process);
 }
 

@@ -17,6 +17,10 @@ struct tw_process {
 	/* The sum of the steps of a manual clock, modulo 2^64. */
 	u64 manual_steps_ns;
 
+	/* The last word that tw_process_find_slot() was given and its slot, or 0 after any other work. */
+	u64 linked_word;
+	size_t linked_head;
+
 	size_t wheel_size;
 	u32 period_groups_used;
 	/* Indexes below this are known to have their pages. */

@@ -16,28 +16,45 @@ int tw_process_renew_alarm(struct tw_engine *engine, bool replace);
 int tw_process_move_clock(struct tw_engine *engine, u64 now_ns, bool step);
 
 /*
- * Store @word and put its timer straight into the wheel, for a caller that is the word's
- * only writer. Return: false, with nothing done, if it needs an announcement after all,
- * because the alarm is too late for it or it would pass timers that wait in the queue.
+ * The only writer of a word may put its timer straight into the wheel. This finds the slot
+ * for @word, and remembers it, as a loop's turn starts many timers for one deadline.
+ * Return: false if the timer needs an announcement after all, as the alarm is too late.
  */
-static __always_inline bool tw_process_link(struct tw_engine *engine, size_t index, u64 *shared,
-					    u64 word)
+static __always_inline bool tw_process_find_slot(struct tw_process *process, u64 word)
 {
-	struct tw_process *process = engine->process;
 	struct tw_table *table = &process->table;
+	struct tw_lane *lane = &table->wheel->lanes[tw_word_priority(word)];
 	u64 tick = tw_tick_of_time(&table->scale, tw_word_time(word));
 
 	/* A wake time of 0 wraps round, and fails too. */
-	if (unlikely(tw_word_time(word) <= table->wake - 1 || tick <= table->now_tick ||
-		     tw_queue_tail(&process->map) != table->head))
+	if (unlikely(tw_word_time(word) <= table->wake - 1 || tick <= table->now_tick))
+		return false;
+	process->linked_word = word;
+	process->linked_head = tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)],
+					    tick);
+	lane->idle_until = 0;
+	return true;
+}
+
+/* Store @word, and link its timer. Return: false if it would pass announced timers. */
+static __always_inline bool tw_process_link(struct tw_process *process, size_t index, u64 *shared,
+					    u64 word)
+{
+	struct tw_wheel *wheel = process->table.wheel;
+
+	/* An announcement that races with this call has no order to keep with it. */
+	if (unlikely(data_race(process->map.tail) != process->table.head))
 		return false;
 	WRITE_ONCE(*shared, word);
-	tw_table_link(table->wheel, &table->wheel->lanes[tw_word_priority(word)], index, tick,
-		      shared, word, false);
-	/* A slot that has grown crowded needs an earlier start. */
-	if (unlikely(table->wheel->unplanned))
-		engine->calls->poll(engine);
+	tw_wheel_remove(wheel, index);
+	tw_list_append(wheel, process->linked_head, TW_HEADS + index);
 	return true;
+}
+
+/* After that: a slot that has grown crowded needs a pass, to plan an earlier start. */
+static __always_inline bool tw_process_needs_plan(const struct tw_process *process)
+{
+	return unlikely(process->table.wheel->unplanned);
 }
 
 #endif /* TW_PROCESS_H */
