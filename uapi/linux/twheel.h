@@ -516,7 +516,9 @@ struct twheel_stats {
  * TWHEEL_IOC_KICK with the index. A read by another thread may still cross the store
  * unseen, so if a record of such a timer cannot be claimed, give TWHEEL_IOC_KICK its
  * index with TWHEEL_QUEUE_HINT and TWHEEL_QUEUE_IF_IDLE. A stopped word always needs
- * its compare-exchange to be armed again.
+ * its compare-exchange to be armed again. Set storing from before the first look at
+ * floor until after any kick. A newcomer that means to change or read such timers first
+ * maps the wheel, which raises floor, and then waits for storing to be 0.
  *
  * Pending records. A process that reads several records, and may be interrupted before
  * it has delivered them, can first store its process id in its entry of pending. While
@@ -564,6 +566,7 @@ struct twheel_stats {
  *	fires or wants hints for. It becomes all ones, for good, before the wheel's
  *	start is mapped a second time, or a process other than the opener maps it,
  *	reads it, or makes a request or a sweep.
+ * @storing: not 0 during a blind store. Its maker writes it.
  * @reserved3: left alone; keeps @tail off that line too
  * @tail: a hint at the first free position. Producers write it.
  * @reserved2: left alone
@@ -580,7 +583,8 @@ struct twheel_map {
 	__aligned_u64 reserved1[2];
 	__aligned_u64 horizon;
 	__aligned_u64 floor;
-	__aligned_u64 reserved3[6];
+	__aligned_u64 storing;
+	__aligned_u64 reserved3[5];
 	__aligned_u64 tail;
 	__aligned_u64 reserved2[111];
 	__u32 pending[TWHEEL_PENDING_SIZE];

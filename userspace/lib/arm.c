@@ -165,9 +165,10 @@ int tw_arm(struct twheel *wheel, const struct twheel_request *request,
 
 	if (ret)
 		return ret;
-	if (request->period_ns || tw_has_word(wheel, index) <= 0)
-		return tw_make_word_for(wheel, request) ?:
-			       arm_by_ioctl(wheel, request, previous, access);
+	if (request->period_ns || tw_has_word(wheel, index) <= 0) {
+		ret = tw_make_word_for(wheel, request);
+		return ret ?: arm_by_ioctl(wheel, request, previous, access);
+	}
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(tw_engine_now(&wheel->engine), deadline_ns);
 	time = tw_time_with_slack(scale, deadline_ns, request->slack_ns);

@@ -211,7 +211,7 @@ void tw_call_release_after_close(struct tw_call *call)
 	twheel_release *release = call->release;
 	void *context = call->context;
 
-	/* Pairs with twheel_timer_wheel(). */
+	/* Pairs with tw_object_wheel(). */
 	smp_store_release(&call->destroyed->wheel, NULL);
 	call->release = NULL;
 	add_spare(call);

@@ -4,8 +4,7 @@
  * each record, claims it and makes the call. A dispatch inside a callback, another thread,
  * and the next dispatch after a callback that never returned all find the same queue.
  */
-#include <limits.h>
-
+#include "dispatch.h"
 #include "call.h"
 #include "inherit.h"
 
@@ -34,13 +33,6 @@ struct dispatch {
 	/* The engine last said which priorities wait at this time, which holds for so long. */
 	u64 polled_ns, poll_lasts_ns;
 };
-
-/* Records later than this are held back. After a step back, so is one that was due. */
-static __always_inline u64 ripe_until(const struct twheel *wheel, u64 until_ns)
-{
-	return tw_engine_on_wall(&wheel->engine) ? min(until_ns, tw_engine_now(&wheel->engine)) :
-						   until_ns;
-}
 
 /* Give one-shot timers later than @until_ns back to the engine. A period cannot be. */
 static noinline void return_to_engine(struct twheel *wheel, u64 until_ns)
@@ -143,7 +135,7 @@ static noinline bool take_slowly(struct dispatch *dispatch, struct twheel_expiry
 		return false;
 	if (tw_wake_waiting(wheel->engine.map))
 		preempt(dispatch);
-	until_ns = ripe_until(wheel, dispatch->until_ns);
+	until_ns = tw_ripe_until(wheel, dispatch->until_ns);
 	/* What should go next may be waiting only for the caller to read its clock. */
 	if (dispatch->delivered && dispatch->until_ns != TWHEEL_NEVER &&
 	    tw_pending_top_is_held(pending, until_ns))
@@ -294,7 +286,7 @@ static bool deliver_pending(struct dispatch *dispatch)
 	struct twheel *wheel = dispatch->wheel;
 	struct tw_pending *pending = &wheel->pending;
 	/* Unless this is 0, the queue's first record may not be the next. */
-	const __u64 *unusual = tw_engine_on_wall(&wheel->engine) ? &tw_all_ones :
+	const __u64 *unusual = tw_engine_on_wall(&wheel->engine) ? &tw_no_floor.word :
 								   &wheel->engine.map->waiting;
 	struct tw_call *call = dispatch->call;
 	struct twheel_expiry record;
@@ -349,8 +341,7 @@ static bool deliver_batch(struct dispatch *dispatch)
 	}
 }
 
-/* Leave the queue to the next dispatch, and have the descriptor say if one is needed. */
-static void finish(struct twheel *wheel, u64 until_ns, bool again, bool silent)
+void tw_dispatch_finish(struct twheel *wheel, u64 until_ns, bool again, bool silent)
 {
 	struct tw_pending *pending = &wheel->pending;
 
@@ -360,7 +351,7 @@ static void finish(struct twheel *wheel, u64 until_ns, bool again, bool silent)
 		return_to_engine(wheel, tw_add_or_never(tw_engine_now(&wheel->engine), 1));
 	tw_pending_update_first(pending);
 	if (unlikely(pending->count) && !silent)
-		again |= pending->first_ns <= ripe_until(wheel, until_ns);
+		again |= pending->first_ns <= tw_ripe_until(wheel, until_ns);
 	tw_engine_signal(&wheel->engine, again ? TW_SIGNAL_NOW : TW_SIGNAL_NONE);
 }
 
@@ -372,7 +363,7 @@ static void end_unwound(struct dispatch *dispatch)
 	if (likely(!call) || !resume(dispatch, dispatch->wheel, call))
 		return;
 	tw_call_end(dispatch->wheel, call);
-	finish(dispatch->wheel, dispatch->until_ns, call->release, dispatch->silent);
+	tw_dispatch_finish(dispatch->wheel, dispatch->until_ns, call->release, dispatch->silent);
 	tw_unlock(dispatch->wheel);
 }
 
@@ -406,9 +397,8 @@ static bool make_owed_releases(struct dispatch *dispatch)
 	return true;
 }
 
-/* Drops the lock. Deliver @given records from the queue, or if that is -1, a batch. */
-static noinline int run(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context,
-			int given)
+noinline int tw_dispatch(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context,
+			 int given)
 {
 	char *gap = __builtin_alloca(STACK_GAP);
 	struct dispatch dispatch __attribute__((__cleanup__(end_unwound))) = {
@@ -439,7 +429,7 @@ static noinline int run(struct twheel *wheel, u64 until_ns, twheel_handler *hand
 		tw_call_end(wheel, dispatch.call);
 		dispatch.call = NULL;
 		/* This may have been the answer to the engine's only signal. */
-		finish(wheel, until_ns, !read, dispatch.silent);
+		tw_dispatch_finish(wheel, until_ns, !read, dispatch.silent);
 		tw_unlock(wheel);
 	}
 	return dispatch.delivered ?: dispatch.error;
@@ -453,98 +443,10 @@ int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler 
 	if (ret)
 		return ret;
 	tw_lock(wheel);
-	return run(wheel, now_ns, handler, context, -1);
+	return tw_dispatch(wheel, now_ns, handler, context, -1);
 }
 
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)
 {
 	return twheel_dispatch_until(wheel, TWHEEL_NEVER, handler, context);
-}
-
-/* Return: 0 if a read can have given @record. */
-static int check_record(struct twheel *wheel, const struct twheel_expiry *record)
-{
-	int ret = tw_word_is_token(record->token) && tw_word_priority(record->token) < TW_LANES ?
-			  tw_has_word(wheel, TWHEEL_ID_INDEX(record->id)) :
-			  0;
-
-	return ret > 0 ? 0 : ret ?: -EINVAL;
-}
-
-/* The program read @record itself, so a blind store may have crossed that read. */
-static void add_given(struct twheel *wheel, struct twheel_expiry record, bool in_front)
-{
-	const u32 index = TWHEEL_ID_INDEX(record.id);
-
-	if (TWHEEL_ID_TAG(record.id) == TWHEEL_TIMER_TAG && !wheel->engine.process &&
-	    (READ_ONCE(*tw_word_of(wheel, index)) & TWHEEL_WORD_FILED))
-		tw_refile(wheel, TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE | index);
-	record.id = TW_ENGINE_ID(record.id);
-	if (in_front)
-		tw_pending_put_back(&wheel->pending, &record);
-	else
-		tw_pending_add(&wheel->pending, &record, 1, TWHEEL_NEVER);
-}
-
-int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
-		   twheel_handler *handler, void *context)
-{
-	int ret = count > INT_MAX / sizeof(*records) ? -E2BIG : tw_permit(wheel, TW_NEED_RECORDS);
-	bool in_front;
-
-	for (size_t i = 0; i < count && !ret; i++)
-		ret = records[i].count ? check_record(wheel, &records[i]) : -EINVAL;
-	if (ret)
-		return ret;
-	tw_lock(wheel);
-	if (!tw_pending_make_room(&wheel->pending, count)) {
-		tw_unlock(wheel);
-		return -ENOMEM;
-	}
-	/* What twheel_read() took from the front of the queue goes back there. */
-	in_front = wheel->pending.count && wheel->pending.read_in_part;
-	for (size_t i = 0; i < count; i++)
-		add_given(wheel, records[in_front ? count - 1 - i : i], in_front);
-	if (wheel->pending.count > 1 && wheel->reads_records)
-		tw_engine_signal(&wheel->engine, TW_SIGNAL_SOON);
-	return run(wheel, TWHEEL_NEVER, handler, context,
-		   (int)(in_front ? count : wheel->pending.count));
-}
-
-int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t count)
-{
-	int taken = 0, ret = count ? tw_permit(wheel, TW_NEED_RECORDS) : -EINVAL;
-	const int room = (int)min(count, INT_MAX / sizeof(*records));
-	struct tw_engine *engine = &wheel->engine;
-
-	if (ret)
-		return ret;
-	tw_lock(wheel);
-	wheel->reads_records = true;
-	while (taken < room && wheel->pending.count &&
-	       tw_pending_take(&wheel->pending, ripe_until(wheel, TWHEEL_NEVER),
-			       tw_wake_waiting(engine->map), &records[taken]))
-		taken++;
-	if (taken < room)
-		ret = engine->calls->read(engine, records + taken, room - taken, false);
-	wheel->pending.read_in_part = wheel->pending.count;
-	finish(wheel, TWHEEL_NEVER, taken == room, false);
-	taken += ret > 0 ? ret : 0;
-	for (int i = 0; i < taken && wheel->has_owners; i++)
-		records[i].id =
-			tw_owner_full_id(tw_owner_find(wheel, TWHEEL_ID_INDEX(records[i].id)),
-					 records[i].id);
-	tw_unlock(wheel);
-	return taken ?: ret;
-}
-
-int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
-{
-	const u32 index = TWHEEL_ID_INDEX(expiry->id);
-	int ret = tw_permit(wheel, TW_NEED_RECORDS) ?: check_record(wheel, expiry);
-
-	if (ret || tw_owner_is_object(tw_owner_find(wheel, index), expiry->id))
-		return ret ?: -EINVAL;
-	tw_handle_check_thread(wheel);
-	return tw_word_claim(tw_word_of(wheel, index), expiry->token, wheel->one_thread);
 }

@@ -106,9 +106,8 @@ static int make_copy(struct twheel *wheel, struct twheel **copy)
 					.name = info.setup.name,
 					.limit = info.setup.limit,
 				});
-	return ret						 ?:
-		       twheel_reserve(*copy, tw_capacity(wheel)) ?:
-								   insert_all(*copy, wheel->snapshot);
+	ret = ret ?: twheel_reserve(*copy, tw_capacity(wheel));
+	return ret ?: insert_all(*copy, wheel->snapshot);
 }
 
 static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
@@ -122,7 +121,7 @@ static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
 		return ret;
 	copy->engine.lock = &copy->local->lock;
 	wheel->engine.lock = &wheel->local->lock;
-	tw_lock_set_floor(wheel->engine.lock, &wheel->engine.map->floor);
+	tw_lock_set_floor(wheel->engine.lock, wheel->engine.map);
 	wheel->capacity = copy->capacity;
 	/* The epoch is another if the child is in another time namespace. */
 	wheel->last_ns = 0;

@@ -42,7 +42,7 @@ struct tw_family {
 
 /* How timer objects are started and stopped. A handle only goes down this list. */
 enum tw_object_mode {
-	/* Under the lock, with blind stores where possible. See timer.c. */
+	/* Under the lock, with blind stores where possible. See blind.h. */
 	TW_BLIND,
 	/* By compare-exchange, because threads or processes really share the wheel. */
 	TW_LOCK_FREE,
@@ -138,6 +138,12 @@ static __always_inline void tw_lock(struct twheel *wheel)
 static __always_inline void tw_unlock(struct twheel *wheel)
 {
 	tw_lock_drop(&wheel->local->lock);
+}
+
+static __always_inline int tw_unlock_with(struct twheel *wheel, int ret)
+{
+	tw_unlock(wheel);
+	return ret;
 }
 
 static inline bool tw_handle_is_ours(const struct twheel *wheel)

@@ -35,7 +35,7 @@ void tw_notice_process(struct twheel *wheel)
 		return;
 	/* The zeroed biases will be granted anew, and this process may not use them blindly. */
 	WRITE_ONCE(wheel->blind_bias, &tw_no_bias);
-	tw_lock_set_floor(&wheel->local->lock, &wheel->engine.map->floor);
+	tw_lock_set_floor(&wheel->local->lock, wheel->engine.map);
 	tw_lock_init(&wheel->local->lock, wheel->one_thread);
 	WRITE_ONCE(wheel->engine.signal, TW_SIGNAL_NONE);
 	WRITE_ONCE(wheel->engine.pid, getpid());

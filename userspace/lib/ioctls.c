@@ -175,9 +175,9 @@ int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 int twheel_redeliver(struct twheel *wheel)
 {
 	struct twheel_sweep sweep = { 0 };
+	int ret = permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_REDELIVER, &sweep);
 
-	return permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_REDELIVER, &sweep) ?:
-		       (int)sweep.fired;
+	return ret ?: (int)sweep.fired;
 }
 
 int twheel_reserve(struct twheel *wheel, uint64_t count)

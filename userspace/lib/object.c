@@ -18,7 +18,7 @@ void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode)
 	WRITE_ONCE(wheel->blind_bias, blind ? lock->bias : &tw_no_bias);
 }
 
-void tw_objects_enter(struct twheel *wheel)
+void tw_objects_choose_mode(struct twheel *wheel)
 {
 	bool shared = tw_map_is_shared(wheel->engine.map) ||
 		      (tw_handle_is_ours(wheel) && !READ_ONCE(wheel->local->lock.may_bias));
@@ -27,7 +27,37 @@ void tw_objects_enter(struct twheel *wheel)
 		wheel->last_thread = tw_this_thread();
 		shared |= ++wheel->handovers > HANDOVERS_MAX;
 	}
-	tw_objects_set_mode(wheel, max(wheel->object_mode, shared ? TW_LOCK_FREE : TW_BLIND));
+	tw_objects_set_mode(wheel, shared ? TW_LOCK_FREE : TW_BLIND);
+}
+
+/* An object that was moved, as by realloc(), goes on at its new address. So does a copy. */
+static bool follow_move(struct twheel *wheel, struct tw_timer *timer)
+{
+	struct tw_owner *owner = tw_owner_of(wheel, timer->index);
+
+	if (tw_owner_use(owner) != TW_OBJECT || owner->generation != timer->generation)
+		return false;
+	/* The original may still be there, and would trust its own fields. */
+	tw_objects_set_mode(wheel, TW_CHECKED);
+	WRITE_ONCE(owner->timer, timer);
+	WRITE_ONCE(timer->home, (u32)(uintptr_t)timer);
+	return true;
+}
+
+struct twheel *tw_object_lock(const struct twheel_timer *object)
+{
+	struct tw_timer *timer = (struct tw_timer *)object;
+	struct twheel *wheel = tw_object_wheel(timer);
+
+	if (!wheel)
+		return NULL;
+	tw_lock(wheel);
+	if (tw_object_wheel(timer) == wheel &&
+	    ((tw_object_at_home(timer) && wheel->object_mode != TW_CHECKED) ||
+	     follow_move(wheel, timer)))
+		return wheel;
+	tw_unlock(wheel);
+	return NULL;
 }
 
 void tw_objects_forget_words(struct twheel *wheel)

@@ -35,8 +35,9 @@ static_assert(TWHEEL_TIMER_TAG == TW_OBJECT_TAG, "the core knows an object's wor
 /* Nobody ever holds it. */
 extern struct tw_bias tw_no_bias;
 
-/* Call this before changing or dispatching objects. It chooses their mode. */
-void tw_objects_enter(struct twheel *wheel);
+/* Take the lock. Return: its wheel; or NULL, with no lock, if it is not a live object. */
+struct twheel *tw_object_lock(const struct twheel_timer *object);
+void tw_objects_choose_mode(struct twheel *wheel);
 void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode);
 /* After a change to words that did not go through their objects. It may drop the lock. */
 void tw_objects_forget_words(struct twheel *wheel);
@@ -44,6 +45,24 @@ void tw_objects_forget_words(struct twheel *wheel);
 int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask);
 /* Stop @timer and end its life. Return: as twheel_cancel(). */
 int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer);
+
+/* Call this before changing or dispatching objects. */
+static inline void tw_objects_enter(struct twheel *wheel)
+{
+	if (wheel->object_mode == TW_BLIND)
+		tw_objects_choose_mode(wheel);
+}
+
+static inline struct tw_timer *tw_inside(struct twheel_timer *timer)
+{
+	return (struct tw_timer *)timer;
+}
+
+static __always_inline struct twheel *tw_object_wheel(const struct tw_timer *timer)
+{
+	/* Pairs with tw_object_unbind(): whoever finds NULL may free the memory. */
+	return smp_load_acquire(&timer->wheel);
+}
 
 /* Whether the module has ended blind stores for good. */
 static inline bool tw_map_is_shared(const struct twheel_map *map)
@@ -109,7 +128,7 @@ static __always_inline void tw_object_unbind(struct tw_timer *timer, struct tw_o
 	tw_owner_end(owner, timer->generation);
 	/* Or a leak checker would take a forgotten connection for one that is in use. */
 	WRITE_ONCE(owner->timer, NULL);
-	/* Pairs with twheel_timer_wheel(). */
+	/* Pairs with tw_object_wheel(). */
 	smp_store_release(&timer->wheel, NULL);
 }
 

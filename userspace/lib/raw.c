@@ -65,10 +65,11 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 							    .time_ns = deadline_ns,
 							    .priority = priority },
 				  NULL);
-	return ret						?:
-		       tw_make_word(wheel, TWHEEL_ID_INDEX(id)) ?:
-		       insert(wheel, TWHEEL_ID_INDEX(id), deadline_ns, low_bits_of(id, priority),
-			      wheel->one_thread);
+	ret = ret ?: tw_make_word(wheel, TWHEEL_ID_INDEX(id));
+	if (ret)
+		return ret;
+	return insert(wheel, TWHEEL_ID_INDEX(id), deadline_ns, low_bits_of(id, priority),
+		      wheel->one_thread);
 }
 
 static __always_inline bool is_below(const __u64 *limit, u64 index)

@@ -3,6 +3,7 @@
  * There is no timerfd on CLOCK_TAI, so one on CLOCK_REALTIME stands in. It is told
  * of a leap second. Nothing is told when the offset between the two is set.
  */
+#include <pthread.h>
 #include <sys/timerfd.h>
 
 #include "clock.h"
@@ -11,6 +12,17 @@
 #define TAI_CHECK_NS NSEC_PER_SEC
 /* About 34 years. */
 #define MARK_NS BIT_ULL(60)
+
+void tw_pause(long ns)
+{
+	struct timespec left = { .tv_nsec = ns };
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	while (clock_nanosleep(CLOCK_MONOTONIC, 0, &left, &left) == EINTR)
+		;
+	pthread_setcancelstate(cancel_state, NULL);
+}
 
 int tw_timerfd_create(clockid_t clock)
 {

@@ -7,6 +7,8 @@
 
 #include "core/portable.h"
 
+/* Sleep for less than a second. It is no cancellation point, and outlasts signals. */
+void tw_pause(long ns);
 /* Return: a descriptor that does not block and is close-on-exec, or a negative errno. */
 int tw_timerfd_create(clockid_t clock);
 /*

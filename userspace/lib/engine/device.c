@@ -12,6 +12,9 @@
 #include "device.h"
 #include "words.h"
 
+#define STORE_WAIT_PAUSES   1000
+#define STORE_WAIT_PAUSE_NS 1000000
+
 static int plain_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
 {
 	return ioctl(engine->fd, command, argument) ? -errno : 0;
@@ -152,9 +155,29 @@ int tw_device_open(struct tw_engine *engine, struct twheel_setup *setup)
 	return take_descriptor(engine, open(TWHEEL_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC), setup);
 }
 
+/*
+ * The mapping has ended the opener's blind stores, but one may be under way. If it does not
+ * end in a second, its thread has been killed or stopped, and will repair it if it goes on.
+ */
+static void await_blind_store(struct twheel_map *map)
+{
+	/* Pairs with tw_blind_end(). */
+	for (u32 pauses = 0; smp_load_acquire(&map->storing); pauses++) {
+		if (pauses == STORE_WAIT_PAUSES)
+			break;
+		tw_pause(STORE_WAIT_PAUSE_NS);
+	}
+	/* No store can begin any more, so the next to attach need not wait. */
+	WRITE_ONCE(map->storing, 0);
+}
+
 int tw_device_attach(struct tw_engine *engine, int fd)
 {
-	return take_descriptor(engine, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL);
+	int ret = take_descriptor(engine, fcntl(fd, F_DUPFD_CLOEXEC, 0), NULL);
+
+	if (!ret)
+		await_blind_store(engine->map);
+	return ret;
 }
 
 int tw_device_swap(struct tw_engine *engine, struct tw_engine *other)

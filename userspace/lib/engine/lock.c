@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "lock.h"
 
 /* Enough locking in a row to repay the revocation that may follow. */
@@ -14,7 +15,7 @@
 /* Many thousand times what a processor takes to make a store visible. */
 #define SETTLE_NS 10000000
 
-const __u64 tw_all_ones = U64_MAX;
+struct tw_floor tw_no_floor = { .word = U64_MAX };
 
 static bool membarrier(int command)
 {
@@ -28,8 +29,9 @@ void tw_lock_init(struct tw_lock *lock, bool one_thread)
 		   one_thread || membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED));
 }
 
-void tw_lock_set_floor(struct tw_lock *lock, const __u64 *floor)
+void tw_lock_set_floor(struct tw_lock *lock, struct twheel_map *map)
 {
+	struct tw_floor *floor = (struct tw_floor *)&map->floor;
 	struct tw_bias *bias = READ_ONCE(lock->bias);
 
 	WRITE_ONCE(lock->floor, floor);
@@ -37,31 +39,20 @@ void tw_lock_set_floor(struct tw_lock *lock, const __u64 *floor)
 		WRITE_ONCE(bias->floor, floor);
 }
 
-static void pause_for(long ns)
-{
-	struct timespec left = { .tv_nsec = ns };
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	while (clock_nanosleep(CLOCK_MONOTONIC, 0, &left, &left) == EINTR)
-		;
-	pthread_setcancelstate(cancel_state, NULL);
-}
-
 static void revoke_bias(struct tw_lock *lock, struct tw_bias *bias)
 {
 	WRITE_ONCE(bias->holder, 0);
-	WRITE_ONCE(bias->floor, &tw_all_ones);
+	WRITE_ONCE(bias->floor, &tw_no_floor);
 	/* Now either the holder's next look finds it gone, or its busy flag is visible. */
 	if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
 		/* A sandbox has been entered since the lock was made. This happens only once. */
 		WRITE_ONCE(lock->may_bias, false);
-		pause_for(SETTLE_NS);
+		tw_pause(SETTLE_NS);
 	}
 	/* Pairs with tw_bias_leave(). */
 	for (u32 spins = 0; smp_load_acquire(&bias->busy); spins++)
 		if (spins >= SPINS)
-			pause_for(PAUSE_NS);
+			tw_pause(PAUSE_NS);
 }
 
 /* Return: NULL if other threads have used them all up. */
@@ -118,6 +109,6 @@ void tw_lock_yield(struct tw_lock *lock)
 		return;
 	tw_lock_drop(lock);
 	/* Or this thread would have the mutex again before the other had woken. */
-	pause_for(PAUSE_NS);
+	tw_pause(PAUSE_NS);
 	tw_lock_take(lock);
 }

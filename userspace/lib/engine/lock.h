@@ -15,6 +15,12 @@
 
 #define TW_BIASES 32
 
+/* What a blind store goes by: these two fields of the map. See blind.h. */
+struct tw_floor {
+	__aligned_u64 word;
+	u64 storing;
+};
+
 /* Never given to another thread, as a thread that has lost the bias may still set @busy. */
 struct tw_bias {
 	/* @thread while it has the bias, and otherwise 0. */
@@ -22,13 +28,14 @@ struct tw_bias {
 	uintptr_t thread;
 	u32 busy;
 	/*
-	 * The lock's floor while @thread has the bias, and otherwise tw_all_ones. So a
+	 * The lock's floor while @thread has the bias, and otherwise tw_no_floor. So a
 	 * comparison that a fast path makes anyway can serve as its second look.
 	 */
-	const __u64 *floor;
+	struct tw_floor *floor;
 };
 
-extern const __u64 tw_all_ones __attribute__((__visibility__("hidden")));
+/* Every word is below it. */
+extern struct tw_floor tw_no_floor __attribute__((__visibility__("hidden")));
 
 struct tw_lock {
 	/* The one that was granted last, or NULL. */
@@ -38,7 +45,7 @@ struct tw_lock {
 	/* The program promises that threads never meet here. */
 	bool one_thread;
 	u32 waiters;
-	const __u64 *floor;
+	struct tw_floor *floor;
 
 	pthread_mutex_t mutex;
 	/* Who took the mutex last, and how often in a row. */
@@ -49,7 +56,7 @@ struct tw_lock {
 
 void tw_lock_init(struct tw_lock *lock, bool one_thread);
 /* With no other thread about. */
-void tw_lock_set_floor(struct tw_lock *lock, const __u64 *floor);
+void tw_lock_set_floor(struct tw_lock *lock, struct twheel_map *map);
 void tw_lock_slowly(struct tw_lock *lock);
 /* In long work: let any thread that waits for the lock have it for a moment. */
 void tw_lock_yield(struct tw_lock *lock);

@@ -156,8 +156,8 @@ static int run_command(struct tw_engine *engine, unsigned long command, void *ar
 	case TWHEEL_IOC_CANCEL_ALL:
 		return report_sweep(engine, TW_SWEEP_CANCEL, argument);
 	case TWHEEL_IOC_REDELIVER:
-		return ensure_alarm(engine, 0) ?:
-						 report_sweep(engine, TW_SWEEP_REDELIVER, argument);
+		ret = ensure_alarm(engine, 0);
+		return ret ?: report_sweep(engine, TW_SWEEP_REDELIVER, argument);
 	case TWHEEL_IOC_STATS:
 		return get_stats(engine, argument);
 	case TWHEEL_IOC_CLAIM:

@@ -17,8 +17,9 @@ STAND_IN _Unwind_Reason_Code __gcc_personality_v0(int version, _Unwind_Action ac
 /* A C++ program has its unwinder in view. For a C program, glibc loads one out of view. */
 static void *in_unwinder(const char *name)
 {
-	return dlsym(RTLD_DEFAULT, name) ?:
-		       dlsym(dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
+	void *function = dlsym(RTLD_DEFAULT, name);
+
+	return function ?: dlsym(dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_NOLOAD), name);
 }
 
 _Unwind_Reason_Code __gcc_personality_v0(int version, _Unwind_Action actions,

@@ -148,6 +148,33 @@ static void so_is_one_by_another_handle(void **state)
 	assert_still_fires(probe);
 }
 
+static void *finish_store_later(void *finished)
+{
+	sleep_ns(20 * MSEC);
+	*(atomic_bool *)finished = true;
+	WRITE_ONCE(wheel->engine.map->storing, 0);
+	return NULL;
+}
+
+/* The second time, the store never ends, as if its process had been killed. */
+static void an_attach_waits_for_a_store_that_is_under_way(void **state)
+{
+	atomic_bool finished = false;
+	struct twheel *other;
+	pthread_t thread;
+
+	wheel->engine.map->storing = 1;
+	assert_int_equal(pthread_create(&thread, NULL, finish_store_later, &finished), 0);
+	assert_int_equal(twheel_attach(&other, twheel_fd(wheel)), 0);
+	assert_true(finished);
+	pthread_join(thread, NULL);
+	twheel_close(other);
+
+	wheel->engine.map->storing = !options.flags;
+	assert_int_equal(twheel_attach(&other, twheel_fd(wheel)), 0);
+	twheel_close(other);
+}
+
 /* The store is made by hand, as if it had waited in the processor while the read went by. */
 static void a_store_that_crossed_a_direct_read_is_repaired(void **state)
 {
@@ -174,6 +201,7 @@ int run_blind_tests(void)
 	const struct CMUnitTest device[] = {
 		TEST(a_change_by_another_process_is_seen_by_the_object),
 		TEST(so_is_one_by_another_handle),
+		TEST(an_attach_waits_for_a_store_that_is_under_way),
 		TEST(a_store_that_crossed_a_direct_read_is_repaired),
 	};
 	int failed = cmocka_run_group_tests(blind, NULL, NULL);
