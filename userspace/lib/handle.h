@@ -59,9 +59,9 @@ struct twheel {
 	u64 last_time_bits;
 	/* A word's only writer may move it with a store if these bits are as in the new word. */
 	u64 move_mask;
-	/* What a cancel keeps of a filed word, and what a blind destroy does. */
+	/* What a cancel keeps of a filed word, and what the destroy of an object does. */
 	u64 cancel_mask;
-	u64 blind_destroy_mask;
+	u64 destroy_mask;
 	/* What an object's copy keeps of a stopped word: all, or nothing. */
 	u64 stopped_copy_mask;
 	/* Words below this can be used. Unlike the map's capacity, nobody else can write it. */

@@ -88,7 +88,7 @@ int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask)
 
 int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer)
 {
-	int ret = tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, TW_DESTROY_MASK(wheel));
+	int ret = tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, wheel->destroy_mask);
 
 	if (tw_handle_is_ours(wheel)) {
 		u64 *shared = tw_object_word(wheel, timer);
@@ -96,7 +96,7 @@ int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer)
 
 		/* The next timer here is a new one, and may not inherit a stopped one's place. */
 		if (tw_word_stopped(word) && tw_word_tag(word))
-			tw_word_cancel(shared, word, TW_DESTROY_MASK(wheel), false);
+			tw_word_cancel(shared, word, wheel->destroy_mask, false);
 		tw_owner_recycle(wheel, timer->index);
 	}
 	tw_object_unbind(timer, tw_owner_of(wheel, timer->index));

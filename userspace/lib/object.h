@@ -29,9 +29,6 @@ struct tw_timer {
 static_assert(sizeof(struct tw_timer) <= sizeof(struct twheel_timer), "the size is in the ABI");
 static_assert(TWHEEL_TIMER_TAG == TW_OBJECT_TAG, "the core knows an object's word by this");
 
-/* What a destroy keeps of a word with TWHEEL_SETUP_ANY_ORDER: its place, as no object's. */
-#define TW_DESTROY_MASK(wheel) ((wheel)->cancel_mask & ~TWHEEL_WORD_TAG_MASK)
-
 /* Nobody ever holds it. */
 extern struct tw_bias tw_no_bias;
 

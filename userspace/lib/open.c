@@ -94,12 +94,12 @@ static int make_handle(struct twheel **out, const struct twheel_options *options
 	wheel->attached = !options;
 	wheel->one_thread = wheel->engine.flags & TWHEEL_SETUP_ONE_THREAD;
 	wheel->cancel_mask = wheel->engine.flags & TWHEEL_SETUP_ANY_ORDER ? TW_KEEP_PLACE : 0;
+	wheel->destroy_mask = wheel->cancel_mask & ~TWHEEL_WORD_TAG_MASK;
 	/* The module's interrupt may be letting go of a stopped word, which a store would miss. */
 	wheel->move_mask = TW_WORD_ROUTE;
 	if (wheel->engine.process) {
 		wheel->move_mask = TW_WORD_PLACE;
 		wheel->stopped_copy_mask = U64_MAX;
-		wheel->blind_destroy_mask = TW_DESTROY_MASK(wheel);
 	}
 	wheel->local->ours = true;
 	tw_notice_process(wheel);

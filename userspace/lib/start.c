@@ -93,14 +93,13 @@ static __always_inline int keep_copy(struct tw_timer *timer, u64 word, struct tw
 	return 0;
 }
 
-/* Drops the lock. The process engine has found the slot for @word. */
+/* Drops the lock. The word is 0, and the process engine has found the slot for @word. */
 static noinline int link_new(struct tw_timer *timer, u64 word, struct twheel *wheel,
-			     struct tw_bias *bias)
+			     struct tw_bias *bias, u64 *shared)
 {
 	struct tw_process *process = wheel->engine.process;
-	u64 *shared = tw_object_word(wheel, timer);
 
-	if (READ_ONCE(*shared) || !tw_process_link(process, timer->index, shared, word))
+	if (!tw_process_link(process, timer->index, shared, word))
 		return start_locked(timer, word);
 	if (tw_process_needs_plan(process) || unlikely(wheel->calls))
 		return finish_start(timer, word, 0);
@@ -108,30 +107,33 @@ static noinline int link_new(struct tw_timer *timer, u64 word, struct twheel *wh
 }
 
 static noinline int find_slot_and_link(struct tw_timer *timer, u64 word, struct twheel *wheel,
-				       struct tw_bias *bias)
+				       struct tw_bias *bias, u64 *shared)
 {
 	if (!tw_process_find_slot(wheel->engine.process, word))
 		return start_locked(timer, word);
-	return link_new(timer, word, wheel, bias);
+	return link_new(timer, word, wheel, bias, shared);
 }
 
 /* The object has no good copy of its word. It is new, has fired, or is stopped on the device. */
 static noinline int start_loading(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel,
 				  struct tw_bias *bias)
 {
+	const struct tw_process *process;
 	u64 word, old, *shared;
 
 	if (!tw_blind_has_lock(bias))
 		return start_carefully((struct twheel_timer *)timer, deadline_ns);
 	word = tw_time_bits(wheel, deadline_ns) + timer->low_bits;
-	if (wheel->engine.process)
-		return word == wheel->engine.process->linked_word ?
-			       link_new(timer, word, wheel, bias) :
-			       find_slot_and_link(timer, word, wheel, bias);
 	shared = tw_object_word(wheel, timer);
 	old = READ_ONCE(*shared);
-	if (!tw_word_stopped(old) || tw_map_below_floor(wheel->engine.map, old) ||
-	    !tw_word_move(shared, old, word, TW_WORD_PLACE, false))
+	process = wheel->engine.process;
+	if (!old && process)
+		return word == process->linked_word ?
+			       link_new(timer, word, wheel, bias, shared) :
+			       find_slot_and_link(timer, word, wheel, bias, shared);
+	/* On the device this needs its exchange: the interrupt may be letting go of the place. */
+	if ((old & TW_WORD_WAITING) || tw_map_below_floor(wheel->engine.map, old) ||
+	    !tw_word_move(shared, old, word, TW_WORD_PLACE, process))
 		return start_locked(timer, word);
 	return keep_copy(timer, word, bias);
 }
