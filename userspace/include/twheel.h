@@ -2,16 +2,32 @@
 /*
  * libtwheel: any number of timers behind one descriptor. See libtwheel(3).
  *
+ * A plain server needs eight calls:
+ *
+ *   twheel_open(&wheel, NULL)                   once
+ *   twheel_fd(wheel)                            poll this beside the sockets
+ *   twheel_dispatch(wheel, NULL, context)       when it is readable: runs the callbacks
+ *   twheel_now(wheel)                           the clock, once in each turn of the loop
+ *   twheel_timer_init(wheel, timer, callback)   for each connection
+ *   twheel_timer_start(timer, deadline_ns)      and again whenever the deadline moves
+ *   twheel_timer_destroy(timer)                 before the connection is freed
+ *   twheel_close(wheel)                         at the end
+ *
  * Errors are negative errno values. Times are nanoseconds on the wheel's clock.
  * Any thread may make any call at any time, except those that begin or end the life
  * of a wheel or a timer object, and unless the wheel has TWHEEL_SETUP_ONE_THREAD.
- * <linux/twheel.h> describes ids, records, requests and results.
  *
- * After fork() both processes may use raw ids on the device. Only one of them may
- * go on with a process or manual engine, a one-thread wheel, or allocated ids and
- * timer objects; the other may only close it, unless the child calls
- * twheel_fork_child(). The child may do none of this if another thread was in the
- * library. After changing time namespace, attach again.
+ * Some words that are used below. <linux/twheel.h> has the structs.
+ *
+ *   object   a struct twheel_timer in your own struct, with a callback of its own
+ *   raw id   the other way to name a timer: a number, made of an index and a tag
+ *   index    a timer's place in the wheel's table; it holds one timer at a time
+ *   tag      eight bits that tell one use of an index from the next
+ *   handler  the one function that a dispatch calls for all raw ids
+ *   record   a struct twheel_expiry, which says that a timer came due
+ *   claim    the check, just before a record is acted on, that its timer has not
+ *            been cancelled or moved since. A dispatch does this itself.
+ *   batch    the records that one dispatch delivers
  */
 #ifndef TWHEEL_H
 #define TWHEEL_H
@@ -43,11 +59,7 @@ enum twheel_engine {
 struct twheel_options {
 	/* enum twheel_engine */
 	uint32_t engine;
-	/*
-	 * These four are as in struct twheel_setup. On a module that lacks
-	 * TWHEEL_SETUP_ANY_ORDER or TWHEEL_SETUP_ONE_THREAD, they only gain less. One
-	 * that lacks wall clocks is refused for them, with -EPROTONOSUPPORT.
-	 */
+	/* These four are as in struct twheel_setup. */
 	uint32_t flags;
 	uint64_t tick_ns;
 	const char *name;
@@ -57,8 +69,8 @@ struct twheel_options {
 };
 
 /*
- * One that does not return, as by longjmp(), leaves the rest of its batch to the thread's
- * next dispatch, and makes the close leak a few hundred bytes.
+ * A handler or callback need not return: it may jump out, throw, or end its thread. The
+ * descriptor then signals again, and the next dispatch starts with the rest of the batch.
  */
 typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 
@@ -76,16 +88,17 @@ int twheel_attach(struct twheel **wheel, int fd);
  * ends that dispatch. NULL is ignored.
  */
 void twheel_close(struct twheel *wheel);
-/* Why twheel_open() or twheel_attach() gave @error, and what to do about it. */
+/* Why twheel_open() or twheel_attach() gave @error, or any call -ECHILD, and what to do. */
 const char *twheel_open_error(int error);
 
 /*
- * A wheel of its own for a child of fork(), with the same handle, descriptor number
- * and objects, and copies of the timers. Call the first just before the fork, and
- * then one of the others at once. Without the first, the copies on the device are
- * of what the parent has made of the timers by the time of the child's call. There
- * they lose their order within a tick and a period's slack, and unclaimed records are
- * as after twheel_redeliver().
+ * After fork(), raw ids on the device are shared. All else stays the parent's until that
+ * exits or closes the handle. Meanwhile the child may stop, destroy, free and close, which
+ * leaves the parent's timers alone, and its other calls fail with -ECHILD.
+ *
+ * These calls give the child a wheel of its own instead, with the same handle, descriptor
+ * number and objects, and copies of the timers. Call the first just before the fork, and
+ * then one of the others at once. libtwheel(3) has the details.
  */
 int twheel_fork_prepare(struct twheel *wheel);
 void twheel_fork_parent(struct twheel *wheel);
@@ -106,9 +119,8 @@ int twheel_set_clock(struct twheel *wheel, uint64_t now_ns);
  * 1 if it replaced a timer, which is then never delivered, and 0 if it did not.
  *
  * A timer fires on the first tick at or after its deadline: a deadline of 0 is due
- * at once, and a delay of 0 may wait for the next tick. "Cannot fail", below, leaves
- * out a refused system call (a closed descriptor, seccomp), after which the timer
- * may be armed.
+ * at once, and a delay of 0 may wait for the next tick. A call that fails has changed
+ * nothing. "Cannot fail", below, leaves out a system call that is refused, as by seccomp.
  */
 
 int twheel_insert(struct twheel *wheel, uint64_t id, uint64_t deadline_ns);
@@ -145,14 +157,16 @@ int twheel_reserve(struct twheel *wheel, uint64_t count);
  * gets its own callback instead. With a NULL @handler, raw ids fire unheard.
  *
  * A timer that comes due meanwhile passes those of lower priority in the batch. A
- * dispatch, wait or read by a handler or callback starts with the rest of the batch.
+ * dispatch, wait or read by a handler or callback starts with the rest of the batch. If
+ * its @handler or @context is NULL, it uses that of the dispatch that it is in.
  */
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context);
 /*
- * The same for a loop whose cached clock says @now_ns. Timers with later deadlines, in
- * whole microseconds, are held back; and if one should pass the rest of the batch, so is
- * that, for the loop to read its clock. Only twheel_due_at() and twheel_due() tell of
- * these, not the descriptor. Returns 0 only if no timer up to @now_ns is due.
+ * The same for a loop whose cached clock says @now_ns. Due timers with later deadlines are
+ * held back for a later call. If one of them has a higher priority than the rest of the batch,
+ * the call returns early, so that the loop can read its clock. twheel_due_at() and
+ * twheel_due() tell of what is held back. Returns 0 only if no timer up to @now_ns is due,
+ * or if a thousand later ones stand before it.
  */
 int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler *handler,
 			  void *context);
@@ -161,8 +175,7 @@ int twheel_due(const struct twheel *wheel);
 /*
  * When to dispatch next, in constant time, for a loop that computes its poll timeout.
  * It is never too late, but may be early or past; or TWHEEL_NEVER. If other threads
- * use the wheel, or it is on a wall clock, poll its descriptor too. libtwheel(3) has
- * what an old module costs.
+ * use the wheel, or it is on a wall clock, poll its descriptor too.
  */
 uint64_t twheel_due_at(struct twheel *wheel);
 /* Read up to @count records, unclaimed, without blocking. Returns how many. */
@@ -194,12 +207,13 @@ int twheel_get_info(struct twheel *wheel, struct twheel_info *info);
 int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats);
 
 /*
- * Allocated ids. The allocator and the timer objects live in the handle, so
- * they serve one process. Once a wheel has either, take all its raw ids from here.
- * Any insert of a raw id at an object's index fails with -EEXIST.
+ * Allocated ids. The allocator and the timer objects live in the handle, so they serve
+ * one process. Once a wheel has either, take all its raw ids from here: an insert of any
+ * other id at an index that is in use fails with -EEXIST. An insert of an id that has been
+ * freed fails with -ENOENT, and a cancel of it finds nothing. Keep all 64 bits of an id.
  */
 
-/* The lowest free index, with a new tag. One-shot inserts of it cannot fail. */
+/* The lowest free index, under an id that is new. One-shot inserts of it cannot fail. */
 int twheel_id_alloc(struct twheel *wheel, uint64_t *id);
 /* Allocate this very id, as after an exec. -EEXIST if its index is in use. */
 int twheel_id_take(struct twheel *wheel, uint64_t id);
@@ -207,9 +221,10 @@ int twheel_id_take(struct twheel *wheel, uint64_t id);
 int twheel_id_free(struct twheel *wheel, uint64_t id);
 
 /*
- * Timer objects. Embed one. Between init and destroy, do not move, copy, free or
- * initialise it again, even if it has fired or been stopped. One that is zeroed or
- * destroyed cannot be started, and has nothing to stop.
+ * Timer objects. Embed one. Between init and destroy, do not free it or initialise it
+ * again, even if it has fired or been stopped. One that is zeroed or destroyed cannot be
+ * started, and has nothing to stop. If you move one, as realloc() may, start or stop it at
+ * its new address before the next dispatch.
  *
  * As with a mutex, no other thread may be using an object while it is initialised
  * or destroyed. Its own callback may be: a destroy waits for that. So either the
@@ -229,7 +244,7 @@ struct twheel_timer {
 
 /*
  * Called by twheel_dispatch() with its @context, and never in two threads at once
- * for one timer. It may start, stop, destroy and free any timer. It must return.
+ * for one timer. It may start, stop, destroy and free any timer.
  */
 typedef void twheel_callback(void *context, struct twheel_timer *timer,
 			     const struct twheel_expiry *expiry);
@@ -258,7 +273,10 @@ struct twheel_timer *twheel_timer_next(struct twheel *wheel, uint64_t *cursor);
 /* Applies from the next start on. */
 int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority priority);
 
-/* Each of these starts or restarts it, and returns as twheel_insert(). */
+/*
+ * Each of these starts or restarts it, and returns as twheel_insert(). A start after a stop
+ * counts as a move, and so has no promised place among the timers of its tick.
+ */
 int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns);
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns);
 int twheel_timer_start_every(struct twheel_timer *timer, uint64_t period_ns);
@@ -300,10 +318,7 @@ int twheel_timeout_begin(struct twheel *wheel, struct twheel_timer *timer,
  */
 int twheel_timeout_end(struct twheel_timer *timer);
 
-/*
- * Dispatch, blocking until some timer is delivered. Returns how many, or 0 at the
- * deadline. To meet that, the handle keeps a timerfd for each thread that waits at once.
- */
+/* Dispatch, blocking until some timer is delivered. Returns how many, or 0 at the deadline. */
 int twheel_wait(struct twheel *wheel, uint64_t deadline_ns, twheel_handler *handler, void *context);
 /* Sleep on the wheel's clock, and deliver nothing. After -EINTR, just call it again. */
 int twheel_sleep_until(struct twheel *wheel, uint64_t deadline_ns);
@@ -340,7 +355,7 @@ struct twheel_backoff {
 /* The delay before the next attempt: the first one, doubled each time, up to the cap. */
 uint64_t twheel_backoff_next(struct twheel_backoff *backoff);
 
-/* The other ioctls, with nothing added but the -EEXIST above. Each returns 0 on success. */
+/* The other ioctls, with nothing added but the checks of ids. Each returns 0 on success. */
 
 int twheel_ioctl_setup(struct twheel *wheel, const struct twheel_setup *setup);
 int twheel_ioctl_insert(struct twheel *wheel, const struct twheel_request *request,
