@@ -8,6 +8,8 @@ ccflags-y := -DTW_TRACEPOINTS
 tw_probe = $(shell grep -qsw '$(2)' $(srctree)/include/$(1) && echo -DTW_HAVE_$(3))
 tw_features := $(call tw_probe,linux/mm.h,void vm_flags_set,VM_FLAGS_SET)
 tw_features += $(call tw_probe,linux/hrtimer.h,void hrtimer_setup,HRTIMER_SETUP)
+tw_features += $(call tw_probe,linux/shrinker.h,shrinker_alloc,SHRINKER_ALLOC)
+tw_features += $(call tw_probe,linux/list_lru.h,bool list_lru_add_obj,LIST_LRU_ADD_OBJ)
 ccflags-y += $(tw_features)
 
 # The core, which libtwheel compiles too.

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An area grows by mapping its pages again, with more after them. Nothing is
- * copied, so the old view stays in use until its owner swaps the two, and the
- * pages that userspace has mapped stay where they are. All of this may sleep.
+ * A view is one mapping of an area's pages in the kernel. An area grows by making
+ * a second view, with more pages after the old ones. Nothing is copied, so the old
+ * view stays in use until its owner swaps the two, and the pages that userspace
+ * has mapped stay where they are. All of this may sleep.
  */
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
@@ -12,10 +13,10 @@
 #include "area.h"
 #include "headroom.h"
 
-/* Few enough that many callers at once do not get through a limit's cushion. */
+/* Pages taken between checks of the headroom: few, as many callers may be taking them. */
 #define PAGES_PER_CHECK 32
 
-/* Every wheel starts with one page, and each vmap() leaves vmalloc some purging to do. */
+/* One page, which every wheel starts with, needs no vmap() and so no TLB flush later. */
 static void *map_pages(struct page **pages, unsigned int count)
 {
 	void *base;
@@ -23,7 +24,7 @@ static void *map_pages(struct page **pages, unsigned int count)
 	if (count == 1)
 		return page_address(pages[0]);
 	base = vmap(pages, count, VM_MAP, PAGE_KERNEL);
-	/* That never yields, and nor will unmapping the old view. */
+	/* Neither vmap() nor the vunmap() of the old view yields, so do it between them. */
 	cond_resched();
 	return base;
 }
@@ -35,7 +36,7 @@ static bool fill_view(struct tw_area *view, unsigned int count, size_t later)
 		if (fatal_signal_pending(current))
 			return false;
 		if (view->count % PAGES_PER_CHECK == PAGES_PER_CHECK - 1 &&
-		    !tw_headroom_has((count - view->count) * PAGE_SIZE + later))
+		    !tw_headroom_make((count - view->count) * PAGE_SIZE + later))
 			return false;
 		view->pages[view->count] = alloc_page(TW_GFP | __GFP_ZERO);
 		if (!view->pages[view->count])

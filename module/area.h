@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Zeroed memory that is charged, contiguous to the kernel, and able to grow. */
+/* An area is zeroed pages, charged to a cgroup, that the kernel sees as one growing array. */
 #ifndef TW_AREA_H
 #define TW_AREA_H
 
@@ -26,7 +26,7 @@ static inline size_t tw_area_growth(const struct tw_area *area, size_t size)
 	return (count - area->count) * (PAGE_SIZE + sizeof(*area->pages));
 }
 
-/* What it takes for the moment, as each view has a list of pages. */
+/* What it adds until the old view is dropped, as each view has its own list of pages. */
 static inline size_t tw_area_peak_growth(const struct tw_area *area, size_t size)
 {
 	size_t growth = tw_area_growth(area, size);

@@ -2,57 +2,101 @@
 /*
  * How much memory the caller can take without harm to anyone.
  *
- * The allocator refuses only when nothing is left, and from then until the pages
- * are given back, any page fault under the same limit calls the OOM killer. So
- * a wheel asks here first, and stops a cushion short of each limit. The answer
- * is an estimate, from counters that are read without their locks.
+ * An allocation fails only when nothing is left, and by then a neighbour's page
+ * fault calls the OOM killer. Above memory.high it does not fail, but sleeps for
+ * seconds. So a wheel asks here first, and stops a cushion short of each limit:
+ * that of the caller's cgroup, of each cgroup above it, and of the machine.
+ *
+ * In a cgroup, only free memory and page cache count as room. Reclaim may find
+ * more, in slab or by swapping, but no counter says how much. So when the room is
+ * short we have the kernel reclaim, by inflating a balloon, and then count again.
+ * The machine's room is only estimated: a balloon there would raise the zones'
+ * watermarks and strand pages on per-CPU lists, which uses up the cushion.
+ *
+ * Sizes are in pages, and signed so that a shortfall can be one. Counters are read
+ * without their locks.
  */
 #include <linux/cgroup.h>
+#include <linux/jiffies.h>
+#include <linux/list_lru.h>
 #include <linux/memcontrol.h>
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/sizes.h>
+#include <linux/slab.h>
 #include <linux/swap.h>
 
+#include "compat.h"
+#include "gfp.h"
 #include "headroom.h"
 #include "quota.h"
 
-/* All figures are in pages, and signed so that a shortfall can be one. */
 static long cushion_of(long limit)
 {
 	return min_t(long, limit / 32, SZ_64M / PAGE_SIZE);
 }
 
-/*
- * The inode and dentry of a socket, a pipe or a tmpfs file count as reclaimable,
- * and are not. Each comes with at least as much slab that does not count so.
- */
-static long pinned_slab(void)
+/* Despite the name, this includes the inodes and dentries of open files and sockets. */
+static long reclaimable_slab(void)
 {
-	return min(global_node_page_state_pages(NR_SLAB_RECLAIMABLE_B),
-		   global_node_page_state_pages(NR_SLAB_UNRECLAIMABLE_B));
+	return global_node_page_state_pages(NR_SLAB_RECLAIMABLE_B) +
+	       global_node_page_state(NR_KERNEL_MISC_RECLAIMABLE);
 }
 
-static long machine_headroom(void)
+/* Return: the machine's room, if @protected pages of its page cache cannot be reclaimed. */
+static long machine_room(long protected)
 {
-	long anon = global_node_page_state(NR_INACTIVE_ANON) +
-		    global_node_page_state(NR_ACTIVE_ANON);
+	/* Each socket, pipe or tmpfs file also has at least as much unreclaimable slab. */
+	long slab = reclaimable_slab() - global_node_page_state_pages(NR_SLAB_UNRECLAIMABLE_B);
+	long free = 0, file = 0, anon = 0;
+	int node;
 
-	return si_mem_available() - pinned_slab() + min(anon, get_nr_swap_pages()) / 2 -
-	       cushion_of(totalram_pages());
+	for_each_node_state(node, N_MEMORY) {
+		/* A wheel's pages cannot be moved, so the higher zones are closed to it. */
+		for (int i = 0; i <= ZONE_NORMAL; i++) {
+			struct zone *zone = &NODE_DATA(node)->node_zones[i];
+			long kept = high_wmark_pages(zone) + zone->lowmem_reserve[ZONE_NORMAL] +
+				    zone_page_state(zone, NR_FREE_CMA_PAGES);
+
+			free += max_t(long, zone_page_state(zone, NR_FREE_PAGES) - kept, 0);
+			file += zone_page_state(zone, NR_ZONE_INACTIVE_FILE) +
+				zone_page_state(zone, NR_ZONE_ACTIVE_FILE);
+			anon += zone_page_state(zone, NR_ZONE_INACTIVE_ANON) +
+				zone_page_state(zone, NR_ZONE_ACTIVE_ANON);
+		}
+	}
+	return free + max(file - protected, 0L) + max(slab, 0L) +
+	       min(anon, get_nr_swap_pages()) / 2 - cushion_of(totalram_pages());
 }
 
 #ifdef CONFIG_MEMCG
 
 /* What is on the LRU lists of a cgroup and its descendants. */
 struct census {
-	long all;
+	long file;
 	long anon;
-	/* Page cache that no memory.min protects. */
-	long cache;
+	/* The part of file that memory.min keeps from the machine's reclaim. */
+	long protected;
 };
 
+/* The state of one cgroup's limit. */
+struct gauge {
+	long cushion;
+	long free;
+	/* Page cache that reclaim is sure to give up. */
+	long cache;
+	/* The most that reclaim could find beside that. */
+	long doubtful;
+};
+
+static long room_of(const struct gauge *gauge)
+{
+	return gauge->free + gauge->cache - gauge->cushion;
+}
+
 /* The multi-generational LRU counts apart from the plain one, and either may be in use. */
-static long evictable_pages(struct lruvec *lruvec, int zone, bool file)
+static long zone_lru_pages(struct lruvec *lruvec, int zone, bool file)
 {
 	enum lru_list lru = file ? LRU_INACTIVE_FILE : LRU_INACTIVE_ANON;
 	long plain = mem_cgroup_get_zone_lru_size(lruvec, lru, zone) +
@@ -66,26 +110,30 @@ static long evictable_pages(struct lruvec *lruvec, int zone, bool file)
 	return max(plain, generations);
 }
 
-static void count_cgroup(struct census *census, struct mem_cgroup *memcg, long protected)
+static long lru_pages(struct mem_cgroup *memcg, bool file)
 {
-	long anon = 0, file = 0, locked = 0;
+	long pages = 0;
 	int node;
 
-	for_each_node_state(node, N_MEMORY) {
-		struct lruvec *lruvec = &memcg->nodeinfo[node]->lruvec;
-
-		for (int zone = 0; zone < MAX_NR_ZONES; zone++) {
-			anon += evictable_pages(lruvec, zone, false);
-			file += evictable_pages(lruvec, zone, true);
-			locked += mem_cgroup_get_zone_lru_size(lruvec, LRU_UNEVICTABLE, zone);
-		}
-	}
-	census->all += anon + file + locked;
-	census->anon += anon;
-	census->cache += clamp(anon + file - protected, 0L, file);
+	for_each_node_state(node, N_MEMORY)
+		for (int zone = 0; zone < MAX_NR_ZONES; zone++)
+			pages += zone_lru_pages(&memcg->nodeinfo[node]->lruvec, zone, file);
+	return pages;
 }
 
-/* The sums behind memory.stat are not exported. This stops once it has @enough cache. */
+/* Reclaim leaves the memory.min in force in emin. Until it has, assume that all is inherited. */
+static long effective_min(struct mem_cgroup *memcg)
+{
+	unsigned long pages = READ_ONCE(memcg->memory.emin);
+
+	if (pages)
+		return max(pages, READ_ONCE(memcg->memory.min));
+	for (; memcg; memcg = parent_mem_cgroup(memcg))
+		pages = max(pages, READ_ONCE(memcg->memory.min));
+	return pages;
+}
+
+/* A module cannot read the sums behind memory.stat. This stops at @enough file pages. */
 static struct census take_census(struct mem_cgroup *top, long enough)
 {
 	struct cgroup_subsys_state *css;
@@ -94,10 +142,12 @@ static struct census take_census(struct mem_cgroup *top, long enough)
 	rcu_read_lock();
 	css_for_each_descendant_pre(css, &top->css) {
 		struct mem_cgroup *memcg = mem_cgroup_from_css(css);
+		long file = lru_pages(memcg, true), anon = lru_pages(memcg, false);
 
-		/* Nothing protects a cgroup from its own limit. */
-		count_cgroup(&census, memcg, memcg == top ? 0 : READ_ONCE(memcg->memory.min));
-		if (census.cache >= enough)
+		census.file += file;
+		census.anon += anon;
+		census.protected += clamp(effective_min(memcg) - anon, 0L, file);
+		if (census.file >= enough)
 			break;
 		if (need_resched() && css_tryget(css)) {
 			rcu_read_unlock();
@@ -110,90 +160,389 @@ static struct census take_census(struct mem_cgroup *top, long enough)
 	return census;
 }
 
-static long margin_of(struct page_counter *counter)
+static long limit_of(struct page_counter *counter)
 {
-	return READ_ONCE(counter->max) - page_counter_read(counter);
+	return min(READ_ONCE(counter->max), READ_ONCE(counter->high));
 }
 
-static long swap_margin(struct mem_cgroup *memcg)
+/* Whether a charge would be put to sleep. A busy cgroup is often a little above memory.high. */
+static bool is_throttled(struct mem_cgroup *memcg)
 {
-	long margin = get_nr_swap_pages();
+	for (; memcg; memcg = parent_mem_cgroup(memcg)) {
+		long high = READ_ONCE(memcg->memory.high);
 
-	for (; memcg; memcg = parent_mem_cgroup(memcg))
-		margin = min(margin, margin_of(&memcg->swap));
-	return margin;
+		if (page_counter_read(&memcg->memory) > high + cushion_of(high) ||
+		    page_counter_read(&memcg->swap) > READ_ONCE(memcg->swap.high))
+			return true;
+	}
+	return false;
 }
 
-/* Swappiness is not exported, and at 0 a cgroup's limit swaps nothing. So ask for proof. */
-static bool has_swapped(struct mem_cgroup *memcg)
+/* All that memory.min protects below @memcg, cache or not, and inherited or not. */
+static long protected_below(struct mem_cgroup *memcg)
 {
-	if (cgroup_subsys_on_dfl(memory_cgrp_subsys))
-		return page_counter_read(&memcg->swap);
-	return page_counter_read(&memcg->memsw) > page_counter_read(&memcg->memory);
+	return atomic_long_read(&memcg->memory.children_min_usage);
+}
+
+/* Once there is room for @wanted, the rest goes uncounted. */
+static struct gauge measure(struct mem_cgroup *memcg, long wanted)
+{
+	long limit = limit_of(&memcg->memory), used = page_counter_read(&memcg->memory);
+	struct gauge gauge = { .cushion = cushion_of(limit), .free = limit - used };
+	long protected = protected_below(memcg), kernel;
+	struct census census;
+
+	/* Cgroup v1 limits the sum of memory and swap, and v2 puts to sleep above swap.high. */
+	if (!cgroup_subsys_on_dfl(memory_cgrp_subsys))
+		gauge.free = min_t(long, gauge.free,
+				   READ_ONCE(memcg->memsw.max) - page_counter_read(&memcg->memsw));
+	else if (page_counter_read(&memcg->swap) > READ_ONCE(memcg->swap.high))
+		return (struct gauge){};
+	if (room_of(&gauge) >= wanted)
+		return gauge;
+
+	census = take_census(memcg, wanted - room_of(&gauge) + protected);
+	kernel = used - census.file - census.anon;
+	/* Do not take a cgroup to its limit for the first time, only to find wheels there. */
+	if (READ_ONCE(memcg->memory.watermark) + MEMCG_CHARGE_BATCH < limit)
+		kernel -= PFN_UP(tw_quota_total());
+	gauge.cache = max(census.file - protected, 0L);
+	gauge.doubtful = census.file - gauge.cache + clamp(kernel, 0L, reclaimable_slab()) +
+			 min(census.anon, get_nr_swap_pages());
+	return gauge;
 }
 
 /*
- * Dentries and inodes can be reclaimed too, but a module cannot tell them from
- * the rest of a cgroup's kernel memory: it only knows how many the machine has.
- * A cgroup that seems to have plenty of those, or plenty to swap, and has
- * outlived being full, is likely to be living off them.
+ * A module can start reclaim only by allocating. A balloon is pages that are
+ * allocated for that alone, and then freed. It gets nobody killed, because it
+ * pops, which frees its pages, as soon as anyone's reclaim is about to give up.
  */
-static bool lives_off_reclaim(struct mem_cgroup *memcg, const struct census *census, long swap)
-{
-	long limit = READ_ONCE(memcg->memory.max);
-	long kernel = page_counter_read(&memcg->memory) - census->all - PFN_UP(tw_quota_total());
-	long machine = global_node_page_state_pages(NR_SLAB_RECLAIMABLE_B) - pinned_slab();
-	long caches = max(min(kernel, machine), 0L);
-	long swappable = has_swapped(memcg) ? min(census->anon, swap) : 0;
+struct balloon {
+	struct mem_cgroup *memcg;
+	struct list_head pages;
+	bool popped;
+	struct list_head node;
+	struct list_head lru_node;
+};
 
-	return READ_ONCE(memcg->memory.watermark) + MEMCG_CHARGE_BATCH >= limit &&
-	       caches + swappable >= 4 * cushion_of(limit);
+/* The lock also guards each balloon's pages and popped. */
+static LIST_HEAD(balloons);
+static DEFINE_SPINLOCK(balloons_lock);
+
+/* Return: a balloon of @memcg that is not yet both popped and empty. */
+static struct balloon *find_balloon(struct mem_cgroup *memcg)
+{
+	struct balloon *balloon;
+
+	lockdep_assert_held(&balloons_lock);
+	list_for_each_entry(balloon, &balloons, node)
+		if (balloon->memcg == memcg && (!balloon->popped || !list_empty(&balloon->pages)))
+			return balloon;
+	return NULL;
 }
 
-/* Under the limit of @memcg, which is @own or an ancestor. Any answer from @wanted up is yes. */
-static long limit_headroom(struct mem_cgroup *memcg, struct mem_cgroup *own, long wanted)
+/* This drops the lock for a moment, in which the owner of @balloon may free it. */
+static void free_one_page(struct balloon *balloon)
 {
-	long cushion = cushion_of(READ_ONCE(memcg->memory.max));
-	long room = margin_of(&memcg->memory) - cushion;
-	struct census census;
+	struct page *page = list_first_entry_or_null(&balloon->pages, struct page, lru);
 
-	if (room >= wanted)
-		return room;
-	census = take_census(memcg, wanted - room);
-	room += census.cache;
-	/* A guess backs only a small step, which is soon given back if it was wrong. */
-	if (room < min(wanted, cushion) && lives_off_reclaim(memcg, &census, swap_margin(own)))
-		return cushion;
-	return room;
+	balloon->popped = true;
+	if (page) {
+		list_del(&page->lru);
+		__free_page(page);
+	}
+	spin_unlock(&balloons_lock);
+	cond_resched();
+	spin_lock(&balloons_lock);
 }
 
-/* Kernel memory is charged to the task's cgroup, which need not be that of its mm. */
-static long cgroup_headroom(long wanted)
+/* A page at a time, so that a second caller helps, and does not wait for the first. */
+static unsigned long pop_balloons(struct shrinker *shrinker, struct shrink_control *control)
 {
-	struct mem_cgroup *own;
+	struct balloon *balloon;
+	unsigned long freed = 0;
 
-	if (mem_cgroup_disabled())
-		return wanted;
-	own = mem_cgroup_from_css(task_get_css(current, memory_cgrp_id));
-	for (struct mem_cgroup *memcg = own; memcg && wanted > 0; memcg = parent_mem_cgroup(memcg))
-		wanted = min(wanted, limit_headroom(memcg, own, wanted));
-	mem_cgroup_put(own);
+	spin_lock(&balloons_lock);
+	for (; (balloon = find_balloon(control->memcg)); freed++)
+		free_one_page(balloon);
+	spin_unlock(&balloons_lock);
+	return freed;
+}
+
+/* Reclaim scans count >> priority objects, so a count of 1 is scanned only in its last round. */
+static unsigned long count_balloons(struct shrinker *shrinker, struct shrink_control *control)
+{
+	bool found;
+
+	spin_lock(&balloons_lock);
+	found = find_balloon(control->memcg);
+	spin_unlock(&balloons_lock);
+	return found;
+}
+
+/* The shrinker is registered only while someone needs a balloon, which is seldom. */
+static DEFINE_MUTEX(shrinker_lock);
+static unsigned int shrinker_users;
+static struct shrinker *shrinker;
+/* A cgroup's reclaim calls a shrinker only if that has a list_lru with an object of the cgroup. */
+static struct list_lru balloon_lru;
+
+static bool add_shrinker(void)
+{
+	shrinker = tw_shrinker_add("twheel", count_balloons, pop_balloons);
+	if (!shrinker)
+		return false;
+	if (!list_lru_init_memcg(&balloon_lru, shrinker))
+		return true;
+	tw_shrinker_remove(shrinker);
+	return false;
+}
+
+static bool get_shrinker(void)
+{
+	bool ready;
+
+	if (mutex_lock_killable(&shrinker_lock))
+		return false;
+	ready = shrinker_users || add_shrinker();
+	shrinker_users += ready;
+	mutex_unlock(&shrinker_lock);
+	return ready;
+}
+
+static void put_shrinker(void)
+{
+	mutex_lock(&shrinker_lock);
+	if (!--shrinker_users) {
+		tw_shrinker_remove(shrinker);
+		list_lru_destroy(&balloon_lru);
+	}
+	mutex_unlock(&shrinker_lock);
+}
+
+static bool inflate(struct balloon *balloon)
+{
+	struct page *page;
+	bool popped;
+
+	if (fatal_signal_pending(current) || is_throttled(balloon->memcg))
+		return false;
+	page = alloc_page(TW_GFP);
+	if (!page)
+		return false;
+	spin_lock(&balloons_lock);
+	list_add(&page->lru, &balloon->pages);
+	popped = balloon->popped;
+	spin_unlock(&balloons_lock);
+	return !popped;
+}
+
+/* Have the kernel reclaim until @pages are free under the limit of @memcg, if it can. */
+static void run_balloon(struct mem_cgroup *memcg, long pages)
+{
+	/* Charged to the limit's own cgroup, a balloon is behind no child's memory.min. */
+	struct mem_cgroup *before = set_active_memcg(memcg);
+	/* This is kzalloc(), but it also makes the cgroup's list in the list_lru. */
+	struct kmem_cache *cache =
+		kmalloc_caches[KMALLOC_CGROUP][kmalloc_index(sizeof(struct balloon))];
+	struct balloon *balloon = kmem_cache_alloc_lru(cache, &balloon_lru, TW_GFP | __GFP_ZERO);
+
+	if (!balloon)
+		goto out;
+	balloon->memcg = memcg;
+	INIT_LIST_HEAD(&balloon->pages);
+	INIT_LIST_HEAD(&balloon->lru_node);
+	spin_lock(&balloons_lock);
+	list_add(&balloon->node, &balloons);
+	spin_unlock(&balloons_lock);
+	tw_list_lru_add(&balloon_lru, &balloon->lru_node);
+
+	while (pages-- > 0 && inflate(balloon))
+		cond_resched();
+
+	spin_lock(&balloons_lock);
+	while (!list_empty(&balloon->pages))
+		free_one_page(balloon);
+	list_del(&balloon->node);
+	spin_unlock(&balloons_lock);
+	tw_list_lru_del(&balloon_lru, &balloon->lru_node);
+	kfree(balloon);
+out:
+	set_active_memcg(before);
+}
+
+/*
+ * What reclaim has lately failed to free under a limit. Without this, a program
+ * that keeps trying would pay for a balloon at each refusal. Two limits that
+ * share a slot only cost each other more balloons.
+ */
+static struct failure {
+	u64 serial_nr;
+	u64 expires;
+	long pinned;
+} failures[64];
+static DEFINE_SPINLOCK(failures_lock);
+
+#define FAILURE_JIFFIES (10 * HZ)
+#define RECLAIM_ROUNDS	8
+
+static struct failure *failure_of(struct mem_cgroup *memcg)
+{
+	return &failures[(u32)memcg->css.serial_nr % ARRAY_SIZE(failures)];
+}
+
+static void note_failure(struct mem_cgroup *memcg, long pinned)
+{
+	u64 expires = get_jiffies_64() + FAILURE_JIFFIES;
+
+	spin_lock(&failures_lock);
+	*failure_of(memcg) = (struct failure){ memcg->css.serial_nr, expires, pinned };
+	spin_unlock(&failures_lock);
+}
+
+static long known_pinned(struct mem_cgroup *memcg)
+{
+	const struct failure *failure = failure_of(memcg);
+	long pinned = 0;
+
+	spin_lock(&failures_lock);
+	if (failure->serial_nr == memcg->css.serial_nr && time_is_after_jiffies64(failure->expires))
+		pinned = failure->pinned;
+	spin_unlock(&failures_lock);
+	return pinned;
+}
+
+/* Return: whether there is now room for @needed under the limit of @memcg. */
+static bool reclaim(struct mem_cgroup *memcg, long needed)
+{
+	struct gauge gauge = measure(memcg, needed);
+	bool progress = true;
+
+	for (int round = 0; room_of(&gauge) < needed; round++) {
+		long free = gauge.free, swap = get_nr_swap_pages();
+
+		if (fatal_signal_pending(current))
+			return false;
+		if (!progress || round == RECLAIM_ROUNDS) {
+			note_failure(memcg, gauge.doubtful);
+			return false;
+		}
+		/* The second cushion is so that the next growth finds room. */
+		run_balloon(memcg, needed + 2 * gauge.cushion);
+		gauge = measure(memcg, needed);
+		if (room_of(&gauge) < needed) {
+			/* Reclaimed dentries and inodes are freed only after a grace period. */
+			rcu_barrier();
+			gauge = measure(memcg, needed);
+		}
+		/* Pages on their way to swap are not free yet, but the next round finds them so. */
+		progress = gauge.free > free + gauge.cushion / 2 || get_nr_swap_pages() < swap;
+	}
+	return true;
+}
+
+/* Reclaim under the @levels nearest limits, outermost first, so that a balloon meets no other. */
+static bool reclaim_inwards(struct mem_cgroup *own, int levels, long needed)
+{
+	bool enough = true;
+
+	if (!get_shrinker())
+		return false;
+	while (enough && levels--) {
+		struct mem_cgroup *memcg = own;
+
+		for (int level = 0; level < levels; level++)
+			memcg = parent_mem_cgroup(memcg);
+		enough = reclaim(memcg, needed);
+	}
+	put_shrinker();
+	return enough;
+}
+
+/* Look at every limit first, so that nothing is reclaimed for a request that cannot fit. */
+static bool make_cgroup_room(struct mem_cgroup *own, long needed)
+{
+	int level = 0, outermost = 0;
+
+	for (struct mem_cgroup *memcg = own; memcg; memcg = parent_mem_cgroup(memcg)) {
+		struct gauge gauge = measure(memcg, needed);
+		long shortfall = needed - room_of(&gauge);
+
+		level++;
+		if (shortfall <= 0)
+			continue;
+		/* Ask for a cushion more, as some kernel memory is always pinned. */
+		if (gauge.doubtful - known_pinned(memcg) < shortfall + gauge.cushion ||
+		    is_throttled(memcg))
+			return false;
+		outermost = level;
+	}
+	return !outermost || reclaim_inwards(own, outermost, needed);
+}
+
+static long cgroup_room(struct mem_cgroup *memcg, long wanted)
+{
+	for (; memcg; memcg = parent_mem_cgroup(memcg)) {
+		struct gauge gauge = measure(memcg, wanted);
+
+		wanted = min(wanted, room_of(&gauge));
+	}
 	return wanted;
+}
+
+/* The census is slow, so it is taken only if the worst case leaves less than @wanted. */
+static long unprotected_machine_room(struct mem_cgroup *memcg, long wanted)
+{
+	long protected, room;
+
+	if (!memcg)
+		return machine_room(0);
+	while (parent_mem_cgroup(memcg))
+		memcg = parent_mem_cgroup(memcg);
+	protected = protected_below(memcg);
+	room = machine_room(protected);
+	if (room >= wanted || !protected)
+		return room;
+	return machine_room(min(protected, take_census(memcg, LONG_MAX).protected));
+}
+
+/* Return: how many of @wanted pages are there. With @make it is all, after reclaim, or none. */
+static long find_room(long wanted, bool make)
+{
+	struct mem_cgroup *own = NULL;
+	long room;
+
+	/* Kernel memory is charged to the task's cgroup, which need not be that of its mm. */
+	if (!mem_cgroup_disabled())
+		own = mem_cgroup_from_css(task_get_css(current, memory_cgrp_id));
+	room = min(wanted, unprotected_machine_room(own, wanted));
+	if (!make)
+		room = cgroup_room(own, room);
+	else if (room < wanted || !make_cgroup_room(own, wanted))
+		room = 0;
+	mem_cgroup_put(own);
+	return room;
 }
 
 #else
 
-static long cgroup_headroom(long wanted)
+static long find_room(long wanted, bool make)
 {
-	return wanted;
+	return min(wanted, machine_room(0));
 }
 
 #endif /* CONFIG_MEMCG */
 
-/* Return: how many of @wanted bytes the machine and the caller's cgroups can spare. May sleep. */
+/* Return: whether the caller can take @bytes, after reclaim if need be. May sleep. */
+bool tw_headroom_make(size_t bytes)
+{
+	return find_room(PFN_UP(bytes), true) == PFN_UP(bytes);
+}
+
+/* Return: how many of @wanted bytes the caller can take as things are. May sleep. */
 size_t tw_headroom(size_t wanted)
 {
-	long pages = cgroup_headroom(min_t(long, PFN_UP(wanted), machine_headroom()));
+	long pages = find_room(PFN_UP(wanted), false);
 
 	return pages > 0 ? min_t(size_t, wanted, pages * PAGE_SIZE) : 0;
 }

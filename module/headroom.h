@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* How much memory the caller's cgroups and the machine can spare. */
 #ifndef TW_HEADROOM_H
 #define TW_HEADROOM_H
 
 #include <linux/types.h>
 
 size_t tw_headroom(size_t wanted);
-
-static inline bool tw_headroom_has(size_t bytes)
-{
-	return tw_headroom(bytes) == bytes;
-}
+bool tw_headroom_make(size_t bytes);
 
 #endif /* TW_HEADROOM_H */

@@ -3,6 +3,7 @@
  * Growing a table. Memory is made ready under the setup lock, while timers go on
  * firing, and is swapped in under the wheel's lock only once all of it is there.
  * None is taken until the user's quota and the headroom are known to allow it all.
+ * A wheel's footprint is the bytes that it holds, which is what its quota counts.
  */
 #include <linux/slab.h>
 
@@ -24,16 +25,22 @@ static size_t table_growth(const struct tw_instance *instance, u32 capacity)
 	       tw_area_growth(&instance->wheel_area, wheel_size(capacity));
 }
 
+/* What it adds at most on the way, while the old lists of pages are still held. */
 static size_t table_peak_growth(const struct tw_instance *instance, u32 capacity)
 {
 	return tw_area_peak_growth(&instance->map_area, tw_table_map_size(capacity)) +
 	       tw_area_peak_growth(&instance->wheel_area, wheel_size(capacity));
 }
 
-/*
- * Return: by how many bytes, up to @wanted, the footprint may grow, if the way
- * there takes @scratch more.
- */
+/* Whether the footprint may grow by @needed bytes, if @scratch more are held on the way. */
+static bool make_room(const struct tw_instance *instance, size_t needed, size_t scratch)
+{
+	if (tw_quota_room(instance->quota, needed) < needed)
+		return false;
+	return !needed || tw_headroom_make(needed + scratch);
+}
+
+/* Return: by how many bytes, up to @wanted, the footprint may grow with no reclaim. */
 static size_t room_for(const struct tw_instance *instance, size_t wanted, size_t scratch)
 {
 	size_t room = tw_headroom(tw_quota_room(instance->quota, wanted) + scratch);
@@ -94,11 +101,12 @@ static int grow_within_room(struct tw_instance *instance, u32 count)
 	u32 capacity = tw_table_next_capacity(table, count);
 	size_t needed = table_growth(instance, least);
 	size_t growth = table_growth(instance, capacity);
-	size_t room = room_for(instance, 2 * growth - needed,
-			       table_peak_growth(instance, capacity) - growth);
+	size_t scratch = table_peak_growth(instance, capacity) - growth;
+	size_t room;
 
-	if (room < needed)
+	if (!make_room(instance, needed, scratch))
 		return -ENOMEM;
+	room = max(room_for(instance, 2 * growth - needed, scratch), needed);
 	while (2 * table_growth(instance, capacity) - needed > room)
 		capacity = least + (capacity - least) / 2;
 	capacity = tw_table_least_capacity(table, capacity);
@@ -145,6 +153,7 @@ int tw_memory_reserve(struct tw_instance *instance, u32 count)
 	return ret;
 }
 
+/* Periods are allocated in groups, as they are used. The directory points to each group. */
 static size_t directory_size(u32 index)
 {
 	return (index / TW_PERIOD_GROUP + 1) * sizeof(struct tw_period *);
@@ -197,7 +206,7 @@ static int reserve_period(struct tw_instance *instance, u32 index)
 	needed = bytes + table_growth(instance, least);
 	peak = PERIOD_GROUP_SIZE + tw_area_peak_growth(directory, directory_size(index)) +
 	       table_peak_growth(instance, least);
-	if (room_for(instance, needed, peak - needed) < needed)
+	if (!make_room(instance, needed, peak - needed))
 		return -ENOMEM;
 
 	ret = tw_quota_charge(instance->quota, bytes);
@@ -227,7 +236,7 @@ struct tw_instance *tw_memory_alloc(void)
 	struct tw_instance *instance;
 	struct tw_quota *quota;
 
-	if (!tw_headroom_has(sizeof(*instance)))
+	if (!tw_headroom_make(sizeof(*instance)))
 		return NULL;
 	quota = tw_quota_get();
 	if (!quota)

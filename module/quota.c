@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A wheel counts against the user who opened it, whoever makes it grow. The
- * count is our own: io_uring holds user_struct's against RLIMIT_MEMLOCK, and
+ * A wheel counts against the user who opened it, whoever makes it grow. We do not
+ * use user_struct's locked_vm: io_uring compares that with RLIMIT_MEMLOCK, and
  * would start to fail in any program that has a large wheel.
  */
 #include <linux/capability.h>
@@ -73,7 +73,7 @@ void __init tw_quota_module_init(void)
 	cmpxchg(&user_max_bytes, -1, totalram_pages() / 4 * PAGE_SIZE);
 }
 
-/* Whoever makes a user namespace answers for it, or each subordinate uid would add a cap. */
+/* A user namespace counts against its maker, who would else gain a cap with each of its uids. */
 static kuid_t answerable_uid(void)
 {
 	kuid_t uid = current_euid();

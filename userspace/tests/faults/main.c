@@ -15,6 +15,8 @@ static const struct {
 	{ "reloading", test_reloading },   { "headroom", test_headroom },
 	{ "reclaim", test_reclaim },	   { "refusal-time", test_refusal_time },
 	{ "quota", test_quota },	   { "rlimits", test_rlimits },
+	{ "balloon", test_balloon },	   { "movable", test_movable },
+	{ "cgroup-v1", test_cgroup_v1 },
 };
 
 static int run_group(const char *name)
