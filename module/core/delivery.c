@@ -31,6 +31,21 @@ static const u8 by_urgency[TW_LANES] = {
 	TWHEEL_PRIORITY_LOW,
 };
 
+/* Return: the node after @node. A later one is prefetched, unless the indexes run in order. */
+static __always_inline size_t follow_link(struct tw_wheel *wheel, TW_WORDS words, size_t node)
+{
+	const struct tw_link *link = &wheel->links[node];
+	size_t next = link->next;
+
+	if (next != node + 1) {
+		size_t later = link->look_ahead;
+
+		prefetch(&wheel->links[TW_HEADS + later]);
+		prefetch(tw_word_in(words, later));
+	}
+	return next;
+}
+
 /* Cascade any timer at all, which has been taken from @slot. Return: what that cost. */
 static int cascade_unusual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
 			   u32 index)
@@ -65,22 +80,22 @@ static int cascade_unusual(struct tw_table *table, u32 priority, const struct tw
 static noinline int cascade_usual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
 				  int most)
 {
-	const u64 tick_units = table->scale.tick_units;
 	const u64 first_time = tw_first_time_of_tick(&table->scale, slot->first_tick);
-	const u64 child_units = tw_level_span(slot->level - 1) * tick_units;
+	const u64 child_units = tw_level_span(slot->level - 1) * table->scale.tick_units;
 	const u64 usual = tw_word_filed(0, 0, priority);
 	const size_t head = slot->head, below = slot->below;
+	/* From the start of the slot to the end of its bank, in slots of the child. */
+	const u64 bank_places = (TW_BANK_SLOTS - head % TW_BANK_SLOTS) * TW_BANK_SLOTS;
 	struct tw_wheel *wheel = table->wheel;
-	struct tw_lane *lane = &wheel->lanes[priority];
-	typeof(table->words) words = table->words;
+	TW_WORDS words = table->words;
 	size_t node, next;
 
 	for (node = wheel->links[head].next; node != head; node = next) {
 		u64 *shared = tw_word_in(words, node - TW_HEADS);
 		u64 word = READ_ONCE(*shared);
-		u64 offset, to;
+		u64 offset, place, to;
 
-		next = wheel->links[node].next;
+		next = follow_link(wheel, words, node);
 		if (unlikely((word ^ usual) & TW_WORD_ROUTE)) {
 			if (!word || tw_table_let_go_at_once(table, shared, word)) {
 				wheel->links[node].next = 0;
@@ -91,10 +106,14 @@ static noinline int cascade_usual(struct tw_table *table, u32 priority, const st
 		}
 		if (unlikely(check_sub_overflow(tw_word_time(word), first_time, &offset)))
 			break;
-		if (offset / TW_BANK_SLOTS < child_units)
-			to = below + offset / child_units;
+		place = offset / child_units;
+		if (place < TW_BANK_SLOTS)
+			to = below + place;
+		else if (likely(place < bank_places))
+			to = head + place / TW_BANK_SLOTS;
 		else
-			to = tw_lane_head(lane, slot->first_tick + offset / tick_units);
+			to = tw_lane_head(&wheel->lanes[priority],
+					  tw_tick_of_time(&table->scale, tw_word_time(word)));
 		tw_list_append(wheel, to, node);
 done:
 		if (!--most) {
@@ -107,8 +126,8 @@ done:
 }
 
 /* Return: what is left of @budget. */
-static int cascade_slot(struct tw_table *table, u32 priority, const struct tw_slot *slot,
-			int budget)
+static noinline int cascade_slot(struct tw_table *table, u32 priority, const struct tw_slot *slot,
+				 int budget)
 {
 	struct tw_wheel *wheel = table->wheel;
 	int left = budget;
@@ -159,9 +178,8 @@ static __always_inline bool look_at_front(const struct tw_table *table, u32 prio
 	return true;
 }
 
-/* Work on a lane until a due timer is at its front, or it has caught up. */
-static enum lane_state advance_lane(struct tw_table *table, u32 priority, int *budget,
-				    struct due_timer *found)
+static noinline enum lane_state advance_busy_lane(struct tw_table *table, u32 priority, int *budget,
+						  struct due_timer *found)
 {
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[priority];
@@ -170,10 +188,6 @@ static enum lane_state advance_lane(struct tw_table *table, u32 priority, int *b
 	struct tw_slot slot;
 	int left = *budget;
 
-	if (table->now_tick < lane->idle_until) {
-		tw_lane_move(wheel, lane, table->now_tick);
-		return LANE_QUIET;
-	}
 	while (left > 0) {
 		if (!look_at_front(table, priority, &timer)) {
 			if (tw_wheel_advance(wheel, lane, table->now_tick, &slot)) {
@@ -197,6 +211,18 @@ static enum lane_state advance_lane(struct tw_table *table, u32 priority, int *b
 	}
 	*budget = left;
 	return state;
+}
+
+/* Work on a lane until a due timer is at its front, or it has caught up. */
+static __always_inline enum lane_state advance_lane(struct tw_table *table, u32 priority,
+						    int *budget, struct due_timer *found)
+{
+	struct tw_lane *lane = &table->wheel->lanes[priority];
+
+	if (table->now_tick >= lane->idle_until)
+		return advance_busy_lane(table, priority, budget, found);
+	tw_lane_move(table->wheel, lane, table->now_tick);
+	return LANE_QUIET;
 }
 
 /*
@@ -455,6 +481,42 @@ static u32 fair_length(const struct tw_table *table, const struct tw_run *run)
 	return length;
 }
 
+/*
+ * Write records from @record up to @end, for the one-shot timers at the front of a lane's due
+ * queue, and stop short of any other. Like cascade_usual(), it calls nothing.
+ *
+ * Return: the first record that was not written.
+ */
+static noinline struct twheel_expiry *collect_usual(struct tw_table *table, u32 priority,
+						    struct twheel_expiry *record,
+						    const struct twheel_expiry *end)
+{
+	struct tw_wheel *wheel = table->wheel;
+	const u64 due_time = wheel->lanes[priority].cursor * table->scale.tick_units;
+	const u64 epoch_ns = table->scale.epoch_ns, unit_ns = table->scale.unit_ns;
+	const u64 usual = tw_word_filed(0, 0, priority);
+	const size_t head = wheel->lanes[priority].due;
+	TW_WORDS words = table->words;
+	size_t node = wheel->links[head].next;
+
+	while (node != head && record != end) {
+		u64 word = READ_ONCE(*tw_word_in(words, node - TW_HEADS));
+		size_t next = follow_link(wheel, words, node);
+
+		if (unlikely(((word ^ usual) & TW_WORD_ROUTE) || tw_word_time(word) > due_time))
+			break;
+		record->id = TWHEEL_ID(node - TW_HEADS, tw_word_tag(word));
+		record->deadline_ns = epoch_ns + tw_word_time(word) * unit_ns;
+		record->count = 1;
+		record->token = tw_word_token_of_filed(word);
+		record++;
+		wheel->links[node].next = 0;
+		node = next;
+	}
+	tw_list_start_at(wheel, head, node);
+	return record;
+}
+
 /**
  * tw_delivery_collect() - take the next due timers out of the wheel
  * @table: the table
@@ -490,10 +552,11 @@ bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw
 	for (timer = found;;) {
 		tw_wheel_remove(table->wheel, timer.index);
 		write_record(table, run, &timer, record);
-		if (++record == end)
+		record = collect_usual(table, priority, record + 1, end);
+		if (record == end)
 			break;
-		if (likely(look_at_front(table, priority, &timer) &&
-			   is_due(table, priority, &timer)))
+		if (unlikely(look_at_front(table, priority, &timer) &&
+			     is_due(table, priority, &timer)))
 			continue;
 		state = advance_lane(table, priority, &budget, &found);
 		if (state != LANE_READY)
@@ -556,7 +619,7 @@ static __always_inline u32 fire_records(struct tw_table *table, const struct tw_
 {
 	const struct twheel_expiry *record = run->records;
 	const struct twheel_expiry *end = record + copied;
-	typeof(table->words) words = table->words;
+	TW_WORDS words = table->words;
 
 	for (; record < end; record++) {
 		if (likely(tw_word_state(record->token) == TWHEEL_FIRED)) {

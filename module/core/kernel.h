@@ -9,11 +9,14 @@
 #include <linux/minmax.h>
 #include <linux/nospec.h>
 #include <linux/overflow.h>
+#include <linux/prefetch.h>
 #include <linux/string.h>
 #include <linux/time.h>
 #include <linux/types.h>
 
 #define TW_IN_KERNEL true
+/* The type of a table's words. */
+#define TW_WORDS u64 *
 
 static __always_inline u64 *tw_word_in(u64 *words, size_t index)
 {

@@ -89,46 +89,76 @@ static noinline void take_hint(struct tw_table *table, u64 entry)
 		tw_table_file(table, index, 0);
 }
 
-static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
+/* Act on any @entry of the queue at all. */
+static void file_entry(struct tw_table *table, u64 entry, u64 past_tick)
 {
-	/* Copies, which the compiler need not load again after each store. */
-	const struct tw_scale scale = table->scale;
+	if (entry < table->capacity)
+		tw_table_file(table, array_index_nospec((u32)entry, table->capacity), past_tick);
+	else
+		take_hint(table, entry);
+}
+
+/*
+ * File the announcements from the position @free up to @end, and stop short of any that is not
+ * for a one-shot timer of normal priority, due after @past_tick. This loop calls nothing, and
+ * finds the slot only once for a series of equal words, as one turn of an event loop gives.
+ *
+ * Return: the first position that was not taken.
+ */
+static noinline u64 drain_usual(struct tw_table *table, u64 free, u64 end, u64 past_tick)
+{
 	const unsigned long capacity = table->capacity;
 	struct twheel_map *map = table->map;
-	typeof(table->words) words = table->words;
+	TW_WORDS words = table->words;
 	struct tw_wheel *wheel = table->wheel;
 	struct tw_lane *lane = &wheel->lanes[TWHEEL_PRIORITY_NORMAL];
-	u64 first = TWHEEL_QUEUE_FREE(table->head);
-	u64 free = first;
+	u64 last_word = 0;
+	size_t head = 0;
 
-	past_tick = max(past_tick, lane->cursor);
-	for (; free != first + TWHEEL_QUEUE_SIZE; free++) {
-		u64 index = tw_queue_entry(map, free);
-		u64 *shared, word, tick;
+	for (; free != end; free++) {
+		unsigned long index = min_t(u64, tw_queue_entry(map, free), ~0UL);
+		u64 *shared, word;
 
-		if (index == free)
+		if (unlikely(index >= capacity))
 			break;
-		/* Rubbish is consumed like an index, which also repairs the queue. */
-		tw_queue_free(map, free);
-		if (unlikely(index >= capacity)) {
-			take_hint(table, index);
-			continue;
-		}
-		index = array_index_nospec((unsigned long)index, capacity);
-
-		/* The usual timer needs none of tw_table_file()'s decisions. */
+		index = array_index_nospec(index, capacity);
 		shared = tw_word_in(words, index);
 		word = READ_ONCE(*shared);
-		tick = tw_tick_of_time(&scale, tw_word_time(word));
-		if (unlikely((word & TW_WORD_ROUTE) != TWHEEL_ARMED || tick <= past_tick)) {
-			tw_table_file(table, index, past_tick);
-			continue;
+		if (word != last_word || !head) {
+			u64 tick = tw_tick_of_time(&table->scale, tw_word_time(word));
+
+			if (unlikely((word & TW_WORD_ROUTE) != TWHEEL_ARMED || tick <= past_tick))
+				break;
+			last_word = word;
+			head = tw_lane_head(lane, tick);
+			lane->idle_until = 0;
 		}
+		tw_queue_free(map, free);
 		tw_table_trace_file(table, index, TWHEEL_PRIORITY_NORMAL, tw_word_time(word));
-		tw_table_link(wheel, lane, index, tick, shared, word, true);
+		tw_wheel_remove(wheel, index);
+		tw_list_append(wheel, head, TW_HEADS + index);
+		tw_word_flip_filed(shared, word);
+	}
+	return free;
+}
+
+static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
+{
+	const u64 first = TWHEEL_QUEUE_FREE(table->head), end = first + TWHEEL_QUEUE_SIZE;
+	u64 free = first;
+
+	past_tick = max(past_tick, table->wheel->lanes[TWHEEL_PRIORITY_NORMAL].cursor);
+	while ((free = drain_usual(table, free, end, past_tick)) != end) {
+		u64 entry = tw_queue_entry(table->map, free);
+
+		if (entry == free)
+			break;
+		/* Rubbish is consumed like an index, which also repairs the queue. */
+		tw_queue_free(table->map, free++);
+		file_entry(table, entry, past_tick);
 	}
 	table->head += free - first;
-	tw_queue_set_head(map, table->head);
+	tw_queue_set_head(table->map, table->head);
 	/* The producer may die before its kick, and its timer now looks filed. */
 	table->needs_pass = true;
 	return (u32)(free - first);
@@ -167,11 +197,7 @@ int tw_table_kick(struct tw_table *table, u64 entry, u64 now_ns)
 	if (entry >= table->capacity && hinted_index(entry) >= table->capacity)
 		return -ERANGE;
 	tw_table_drain(table, now_ns);
-	if (entry & TWHEEL_QUEUE_HINT)
-		take_hint(table, entry);
-	else
-		tw_table_file(table, array_index_nospec((u32)entry, table->capacity),
-			      table->now_tick);
+	file_entry(table, entry, table->now_tick);
 	table->needs_pass = true;
 	table->counters.kicks++;
 	return 0;

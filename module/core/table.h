@@ -38,11 +38,7 @@ struct tw_wall {
 struct tw_table {
 	/* Shared with userspace, and so untrusted. */
 	struct twheel_map *map;
-#ifdef __KERNEL__
-	u64 *words;
-#else
-	const struct tw_segments *words;
-#endif
+	TW_WORDS words;
 
 	/* NULL while the capacity is 0. */
 	struct tw_wheel *wheel;

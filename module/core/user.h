@@ -20,6 +20,8 @@
 #endif
 
 #define TW_IN_KERNEL false
+/* The type of a table's words. */
+#define TW_WORDS const struct tw_segments *
 
 typedef __u8 u8;
 typedef __u16 u16;
@@ -65,6 +67,8 @@ static inline u32 round_up(u32 value, u32 step)
 #define __fls(bits)	((u32)__builtin_clzll(bits) ^ 63)
 #define __ffs64(bits)	((u32)__builtin_ctzll(bits))
 #define hweight64(bits) ((u32)__builtin_popcountll(bits))
+
+#define prefetch(address) __builtin_prefetch(address)
 
 /* A process has no secrets from itself. */
 #define array_index_nospec(index, size) ((void)(size), (index))

@@ -55,9 +55,18 @@
 #define TW_BANKS (1 + TW_LANES * TW_RINGS + TW_SPARE_BANKS)
 #define TW_HEADS (TW_BANKS * TW_BANK_SLOTS)
 
+/*
+ * Following a list costs a cache miss for each jump between indexes, and no miss can begin
+ * until the last has ended. So the link before a jump also names the timer that is this many
+ * jumps further on, to be prefetched. Consecutive indexes need no such help.
+ */
+#define TW_LOOK_AHEAD 16
+
 struct tw_link {
 	u32 next;
 	u32 prev;
+	/* Only to be prefetched: the list may have changed, so it can be any timer. */
+	u32 look_ahead;
 };
 
 struct tw_lane {
@@ -105,6 +114,8 @@ struct tw_wheel {
 	u32 counted[TW_HEADS];
 	u16 until_count[TW_HEADS];
 	u8 child[TW_HEADS];
+	/* Each list's last few jumps. The banks share this: a clash only wastes a prefetch. */
+	u32 recent[TW_LOOK_AHEAD * TW_BANK_SLOTS];
 	struct tw_link links[];
 };
 
@@ -192,14 +203,28 @@ static __always_inline void tw_list_count(struct tw_wheel *wheel, size_t head)
 	}
 }
 
+/* @node is about to follow @tail in the list at @head. Have an earlier link name it. */
+static __always_inline void tw_list_record_jump(struct tw_wheel *wheel, size_t head, size_t tail,
+						size_t node)
+{
+	size_t place = (size_t)wheel->until_count[head] * TW_BANK_SLOTS + head;
+	u32 *recent = wheel->recent + place % (TW_LOOK_AHEAD * TW_BANK_SLOTS);
+
+	wheel->links[*recent].look_ahead = node - TW_HEADS;
+	*recent = tail;
+}
+
 static __always_inline void tw_list_append(struct tw_wheel *wheel, size_t head, size_t node)
 {
-	size_t tail = wheel->links[head].prev;
+	struct tw_link *list = &wheel->links[head], *link = &wheel->links[node];
+	size_t tail = list->prev;
 
-	wheel->links[node].next = head;
-	wheel->links[node].prev = tail;
+	if (node != tail + 1)
+		tw_list_record_jump(wheel, head, tail, node);
+	link->next = head;
+	link->prev = tail;
 	wheel->links[tail].next = node;
-	wheel->links[head].prev = node;
+	list->prev = node;
 	if (unlikely(!--wheel->until_count[head]))
 		tw_list_count(wheel, head);
 }

@@ -329,6 +329,12 @@ static inline u64 tw_word_token(u64 word)
 	return (word & ~(TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) | TWHEEL_FIRED;
 }
 
+/* The same, in one step, for a @word that is known to have the filed bit. */
+static inline u64 tw_word_token_of_filed(u64 word)
+{
+	return word - TWHEEL_WORD_FILED - TWHEEL_ARMED + TWHEEL_FIRED;
+}
+
 static inline u64 tw_word_of_token(u64 token)
 {
 	return token - TWHEEL_FIRED + TWHEEL_ARMED;

@@ -40,7 +40,7 @@ static void inserts_below_a_reservation_take_no_memory(void **state)
 	assert_int_equal(twheel_reserve(wheel, 100000), 0);
 	assert_in_range(capacity(), 100000, 125000);
 	memory = stats().memory_bytes;
-	assert_in_range(memory, 16 * 100000, 20 * 100000);
+	assert_in_range(memory, 20 * 100000, 24 * 100000);
 	assert_int_equal(insert_after(99999, HOUR), 0);
 	assert_int_equal(twheel_reserve(wheel, 10), 0);
 	assert_int_equal(stats().memory_bytes, memory);

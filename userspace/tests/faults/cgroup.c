@@ -140,7 +140,7 @@ static int remove_cgroup(void **state)
 int test_cgroup(void)
 {
 	const struct CMUnitTest tests[] = {
-		GREED("one large wheel", grow_one_wheel, ENOUGH_BYTES / (4096 * 16), 0),
+		GREED("one large wheel", grow_one_wheel, ENOUGH_BYTES / (4096 * INDEX_BYTES), 0),
 		GREED("periodic timers", add_periodic_timer, ENOUGH_BYTES / PAGE, 0),
 		GREED("many small wheels", add_small_wheel, ENOUGH_BYTES / (4 * PAGE), 1024),
 		GREED("many unused wheels", add_unused_wheel, ENOUGH_BYTES / 1024, 128),

@@ -12,7 +12,7 @@
 #define MIB	    (1L << 20)
 #define PATIENCE_MS 60000
 /* A word and a link. */
-#define INDEX_BYTES 16
+#define INDEX_BYTES 20
 
 /* In a child, where cmocka must not take over. */
 #define MUST(condition)                     \
