@@ -15,8 +15,8 @@ ccflags-y += $(tw_features)
 # The core, which libtwheel compiles too.
 twheel-y := $(addprefix module/core/,wheel.o precascade.o setup.o table.o request.o delivery.o sweep.o)
 twheel-y += module/core/wall.o
-twheel-y += $(addprefix module/,headroom.o quota.o area.o memory.o clock.o alarm.o instance.o)
-twheel-y += $(addprefix module/,read.o ioctl.o mmap.o fdinfo.o netlink.o main.o)
+twheel-y += $(addprefix module/,headroom.o quota.o area.o memory.o ref.o clock.o alarm.o)
+twheel-y += $(addprefix module/,instance.o read.o ioctl.o mmap.o fdinfo.o netlink.o main.o)
 
 obj-m := twheel.o
 

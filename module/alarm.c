@@ -13,9 +13,11 @@
 #include <linux/percpu.h>
 #include <linux/workqueue.h>
 
+#include "alarm.h"
+#include "clock.h"
 #include "compat.h"
 #include "core/delivery.h"
-#include "instance.h"
+#include "ref.h"
 
 /* Long enough that the time set is still ahead when the interrupt returns. */
 #define MIN_COOLDOWN_NS (5 * NSEC_PER_USEC)

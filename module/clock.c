@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reading the clocks other than CLOCK_MONOTONIC, out of the way of the usual one. */
-#include "instance.h"
+#include "clock.h"
+#include "core/wall.h"
 
 u64 tw_clock_read(const struct tw_instance *instance)
 {

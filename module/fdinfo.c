@@ -3,7 +3,7 @@
 #include <linux/seq_file.h>
 #include <linux/string_helpers.h>
 
-#include "file.h"
+#include "fdinfo.h"
 #include "instance.h"
 
 static const char *const clock_names[] = {

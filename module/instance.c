@@ -6,7 +6,11 @@
 #include <linux/time_namespace.h>
 #include <linux/xarray.h>
 
+#include "alarm.h"
+#include "clock.h"
 #include "instance.h"
+#include "memory.h"
+#include "ref.h"
 
 /* Open wheels by id. Ids are handed out in a cycle, so they are slow to recur. */
 static DEFINE_XARRAY_FLAGS(open_wheels, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
@@ -33,20 +37,6 @@ static void configure(struct tw_instance *instance, const struct twheel_setup *s
 	/* A namespace cannot be set back so far that its clock is negative. */
 	tw_table_configure(&instance->table, setup, max_t(s64, offset_ns, 0));
 	tw_alarm_init(instance);
-}
-
-static void free_instance(struct kref *ref)
-{
-	struct tw_instance *instance = container_of(ref, struct tw_instance, ref);
-
-	put_pid(instance->owner.pid);
-	mutex_destroy(&instance->setup_lock);
-	tw_memory_free(instance);
-}
-
-void tw_instance_put(struct tw_instance *instance)
-{
-	kref_put(&instance->ref, free_instance);
 }
 
 struct tw_instance *tw_instance_open(void)

@@ -7,9 +7,12 @@
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
-#include "file.h"
-#include "instance.h"
+#include "alarm.h"
+#include "clock.h"
 #include "core/request.h"
+#include "instance.h"
+#include "ioctl.h"
+#include "memory.h"
 
 struct batch_buffer {
 	struct twheel_request requests[TW_REQUESTS_PER_STEP];

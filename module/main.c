@@ -8,9 +8,13 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 
-#include "file.h"
+#include "alarm.h"
+#include "fdinfo.h"
 #include "instance.h"
+#include "ioctl.h"
+#include "mmap.h"
 #include "netlink.h"
+#include "read.h"
 
 #define CREATE_TRACE_POINTS
 #include "core/trace.h"
@@ -43,6 +47,7 @@ static int tw_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
+/* private_data is a struct tw_instance. */
 static const struct file_operations tw_operations = {
 	.owner = THIS_MODULE,
 	.open = tw_open,

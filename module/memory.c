@@ -7,8 +7,9 @@
  */
 #include <linux/slab.h>
 
+#include "clock.h"
 #include "headroom.h"
-#include "instance.h"
+#include "memory.h"
 
 #define PERIOD_GROUP_SIZE (TW_PERIOD_GROUP * sizeof(struct tw_period))
 

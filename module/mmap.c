@@ -3,8 +3,9 @@
 #include <linux/mm.h>
 
 #include "compat.h"
-#include "file.h"
 #include "instance.h"
+#include "memory.h"
+#include "mmap.h"
 
 /* The mapping holds the file open, and a page stays until the file is closed. */
 static vm_fault_t map_fault(struct vm_fault *vmf)

@@ -12,9 +12,11 @@
 #include <net/genetlink.h>
 #include <net/sock.h>
 
+#include "clock.h"
+#include "core/request.h"
 #include "instance.h"
 #include "netlink.h"
-#include "core/request.h"
+#include "ref.h"
 
 /* A reply is filled under the lock, at several times the cost of counting. */
 #define INDEXES_PER_REPLY 128

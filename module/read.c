@@ -3,9 +3,12 @@
 #include <linux/sched/signal.h>
 #include <linux/uio.h>
 
+#include "alarm.h"
+#include "clock.h"
 #include "core/delivery.h"
-#include "file.h"
+#include "core/wall.h"
 #include "instance.h"
+#include "read.h"
 
 #define RECORD_SIZE sizeof(struct twheel_expiry)
 
