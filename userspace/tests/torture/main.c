@@ -14,7 +14,10 @@
 #define ROUNDS_PER_WHEEL 24
 /* Wheels with flags come in several casts, each of which is to have its turn. */
 #define ROUNDS_WITH_FLAGS 8
-#define REPORT_EVERY_NS	  (60 * SEC)
+#define ROUNDS_IN_COMPANY 4
+/* How much longer than was asked for a run may go on, to show what it has not yet. */
+#define OVERTIME_SECONDS 240
+#define REPORT_EVERY_NS	 (60 * SEC)
 
 struct stage *stage;
 struct tally tally;
@@ -26,6 +29,7 @@ static const struct setting {
 	enum cast first, last;
 } settings[] = {
 	{ "none", 0, CAST_CREW, CAST_CREW },
+	{ "blind", 0, CAST_OBJECTS, CAST_OBJECTS },
 	{ "any-order", TWHEEL_SETUP_ANY_ORDER, CAST_CREW, CAST_OBJECTS },
 	{ "one-thread", TWHEEL_SETUP_ONE_THREAD, CAST_IDS, CAST_OBJECTS },
 	{ "both", BOTH_FLAGS, CAST_IDS, CAST_OBJECTS },
@@ -43,7 +47,7 @@ static void refuse_options(void)
 {
 	errx(2,
 	     "usage: torture [--seconds N] [--operations N] [--seed N] [--flags %s] [--sabotage %s] %s",
-	     "none|any-order|one-thread|both|each", "lose|repeat|early|silence",
+	     "none|blind|any-order|one-thread|both|each", "lose|repeat|early|silence",
 	     "[--engine device|process]");
 }
 
@@ -138,11 +142,23 @@ static bool finished(void)
 	return elapsed_seconds() >= seconds && tally.operations >= operations;
 }
 
+static bool has_company(const struct setting *setting)
+{
+	return !setting->flags && setting->first == CAST_OBJECTS;
+}
+
+static bool any_has_company(void)
+{
+	return setting_count > 1 || has_company(&settings[first_setting]);
+}
+
 /* However slow the machine, each cast has a wheel, and each race that there is comes about. */
 static bool has_shown_enough(void)
 {
 	const struct setting *last = &settings[first_setting + setting_count - 1];
 
+	if (any_has_company() && company_still_to_show())
+		return false;
 	if (!last->flags)
 		return true;
 	return tally.wheels >= setting_count * CASTS && (!(last->flags & TWHEEL_SETUP_ANY_ORDER) ||
@@ -160,6 +176,8 @@ static void report(void)
 		printf("%" PRIu64 " stopped timers were started in their place, and %" PRIu64
 		       " just after the wheel let go\n",
 		       tally.places_kept, tally.places_lost);
+	if (any_has_company())
+		company_report();
 }
 
 /* Each wheel starts with no memory, and grows under load. */
@@ -188,13 +206,16 @@ static void torture_wheel(uint64_t random)
 	map = stage->wheel->engine.map;
 	stage->flags = setting->flags;
 	stage->cast = cast;
+	stage->company = has_company(setting) ? company_next(finished()) : COMPANY_NONE;
+	if (stage->company)
+		rounds = ROUNDS_IN_COMPANY;
 	stage->ceiling = CEILING_STEP;
 	tally.wheels++;
 
 	(cast == CAST_CREW ? crew_start : solo_start)(&random);
 	do {
 		round_play(&random, map);
-	} while (--rounds && !finished());
+	} while (--rounds && (stage->company || !finished()));
 	(cast == CAST_CREW ? crew_dismiss : solo_dismiss)();
 	for (uint32_t i = 0; i < PRODUCERS; i++) {
 		tally.places_kept += stage->actors[i].places_kept;
@@ -205,7 +226,7 @@ static void torture_wheel(uint64_t random)
 
 int main(int argc, char **argv)
 {
-	uint64_t reported_ns;
+	uint64_t reported_ns, on_time_until = 0;
 
 	setlinebuf(stdout);
 	/* Actors may fail at once, and errx() would write each line in pieces. */
@@ -219,6 +240,12 @@ int main(int argc, char **argv)
 		if (monotonic_ns() - reported_ns >= REPORT_EVERY_NS) {
 			reported_ns = monotonic_ns();
 			report();
+		}
+		if (!finished()) {
+			on_time_until = elapsed_seconds();
+		} else if (elapsed_seconds() > on_time_until + OVERTIME_SECONDS) {
+			report();
+			errx(1, "some race never came about");
 		}
 		torture_wheel(random_next(&seed));
 	}

@@ -22,6 +22,10 @@ static void init(struct object *object)
 
 void objects_init(void)
 {
+	if (stage->company) {
+		init(objects);
+		blind_prove(&objects->timer);
+	}
 	for (uint32_t place = 0; place < OBJECTS; place++)
 		init(&objects[place]);
 }
@@ -38,6 +42,21 @@ uint32_t objects_index(uint32_t place)
 	return TWHEEL_ID_INDEX(twheel_timer_id(&objects[place].timer));
 }
 
+static uint32_t pick_place(struct producer *producer)
+{
+	return roll(producer, roll(producer, 2) ? 8 : OBJECTS);
+}
+
+uint32_t objects_lasting_place(struct producer *producer)
+{
+	return pick_place(producer) | 1;
+}
+
+static bool is_lasting(uint32_t place)
+{
+	return stage->company && (place & 1);
+}
+
 void objects_start(struct producer *producer, uint32_t place, uint64_t deadline_ns)
 {
 	struct object *object = &objects[place];
@@ -45,7 +64,7 @@ void objects_start(struct producer *producer, uint32_t place, uint64_t deadline_
 			      false);
 	struct entry *entry = log_begin(producer->log, objects_index(place), key);
 
-	if (must(twheel_timer_start(&object->timer, deadline_ns), "twheel_timer_start"))
+	if (must(blind_start(producer, &object->timer, deadline_ns), "twheel_timer_start"))
 		entry->ended = UNNAMED_KEY;
 }
 
@@ -54,10 +73,9 @@ void objects_stop(struct producer *producer, uint32_t place)
 {
 	struct entry *entry = log_begin(producer->log, objects_index(place), NO_KEY);
 	struct object *object = &objects[place];
-	bool renew = !roll(producer, 4);
+	bool renew = !roll(producer, 4) && !is_lasting(place);
 
-	if (must(renew ? twheel_timer_destroy(&object->timer) : twheel_timer_stop(&object->timer),
-		 "stopping an object"))
+	if (must(blind_stop(producer, &object->timer, renew), "stopping an object"))
 		entry->ended = UNNAMED_KEY;
 	if (renew)
 		init(object);
@@ -65,13 +83,13 @@ void objects_stop(struct producer *producer, uint32_t place)
 
 void objects_call(struct producer *producer)
 {
-	uint32_t place = roll(producer, roll(producer, 2) ? 8 : OBJECTS);
+	uint32_t place = pick_place(producer);
 	uint32_t dice = roll(producer, 16);
 	struct object *object = &objects[place];
 
 	if (dice < 5) {
 		objects_stop(producer, place);
-	} else if (dice == 5) {
+	} else if (dice == 5 && !is_lasting(place)) {
 		object->priority = roll(producer, TWHEEL_PRIORITY_LOW + 1);
 		must(twheel_timer_set_priority(&object->timer, object->priority), "a priority");
 	} else {

@@ -30,7 +30,7 @@ void reader_deliver(void *context, const struct twheel_expiry *expiry)
 	if (now_ns < due_ns)
 		errx(1, "early: index %u, by %llu ns", index,
 		     (unsigned long long)(due_ns - now_ns));
-	if (expiry->id != TWHEEL_ID(index, expiry->token >> TWHEEL_WORD_TAG_SHIFT))
+	if (TWHEEL_ID_TAG(expiry->id) != (uint8_t)(expiry->token >> TWHEEL_WORD_TAG_SHIFT))
 		errx(1, "index %u: the record's tag is not its token's", index);
 
 	entry = log_begin(actor->log, index, NO_KEY);

@@ -44,4 +44,7 @@ void restart_call(struct producer *producer)
 		producer->was_stopped[which] = false;
 	}
 	start(producer, place, producer->now_ns + stage->horizon_ns);
+	/* The device has no blind restart, so a move follows. */
+	if (stage->company)
+		start(producer, place, producer->now_ns + stage->horizon_ns + USEC);
 }

@@ -41,7 +41,7 @@ static uint32_t plan_round(uint64_t *random)
 
 	stage->horizon_ns = 100 * USEC << random_below(random, bits == QUOTA_BITS ? 10 : 6);
 	stage->restarted = 0;
-	if (!stage->flags || random_below(random, 2))
+	if ((!stage->flags && !stage->company) || random_below(random, 2))
 		return bits;
 	stage->restarted = RESTARTED_MAX >> random_below(random, 4);
 	/* At the finest tick, the longer ones are met in a cascade. */

@@ -2,7 +2,7 @@
 
 TORTURE := $(BUILD)/tests/torture
 
-$(call objects,$(addprefix userspace/tests/torture/,main.c round.c)): \
+$(call objects,$(addprefix userspace/tests/torture/,blind.c main.c round.c trap.c)): \
 	LOCAL_CFLAGS += -Iuserspace/lib
 
 $(TORTURE): $(call objects,$(wildcard userspace/tests/torture/*.c)) $(LIB_STATIC)

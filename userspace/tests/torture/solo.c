@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The director as a wheel's only actor, whose one rival is the kernel's interrupt. */
+/* The director as a wheel's only actor, whose rivals are the interrupt and any company. */
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -7,19 +7,21 @@
 #include "torture.h"
 
 static struct producer producer;
-static atomic_bool playing;
 static int epoll;
 
 void solo_deliver(void *reader, const struct twheel_expiry *expiry)
 {
 	reader_deliver(reader, expiry);
 	/* This may change a timer whose record is further on in the batch. */
-	if (playing && !stage->restarted && !roll(&producer, 4))
+	if (reader == &stage->actors[PRODUCERS] && stage->playing && !stage->restarted &&
+	    !roll(&producer, 4))
 		producer_call(&producer);
 }
 
 static void dispatch(void)
 {
+	if (stage->company == COMPANY_DIRECT_READER)
+		return;
 	must(twheel_dispatch(stage->wheel, solo_deliver, &stage->actors[PRODUCERS]),
 	     "twheel_dispatch");
 }
@@ -38,10 +40,14 @@ void solo_start(uint64_t *random)
 		err(1, "epoll_ctl");
 	if (stage->cast == CAST_OBJECTS)
 		objects_init();
+	if (stage->company)
+		company_start(random);
 }
 
 void solo_dismiss(void)
 {
+	if (stage->company)
+		company_dismiss();
 	if (stage->cast == CAST_OBJECTS)
 		objects_destroy();
 	close(epoll);
@@ -54,7 +60,7 @@ void solo_dismiss(void)
  */
 static void *keep_polling(void *unused)
 {
-	while (playing)
+	while (stage->playing)
 		is_readable(twheel_fd(stage->wheel), 0);
 	return NULL;
 }
@@ -64,20 +70,22 @@ void solo_play(uint32_t quota, uint64_t give_up_ns)
 	bool polled = stage->restarted && roll(&producer, 4);
 	pthread_t poller;
 
-	playing = true;
+	stage->playing = true;
 	if (polled)
 		must(-pthread_create(&poller, NULL, keep_polling, NULL), "pthread_create");
 	while (producer.log->done < quota && producer.now_ns < give_up_ns) {
 		producer.now_ns = twheel_now(stage->wheel);
 		for (uint32_t call = 0; call < PER_READING && producer.log->done < quota; call++)
 			producer_call(&producer);
+		company_give_way();
 		/* The wheel stands still while a record waits. Other rounds' readers may lag. */
 		if (twheel_due(stage->wheel) && (stage->restarted || !roll(&producer, 4)))
 			dispatch();
 		if (stage->ceiling < INDEXES && !roll(&producer, 256))
 			stage->ceiling += CEILING_STEP;
 	}
-	playing = false;
+	stage->playing = false;
+	company_end_round();
 	if (polled)
 		pthread_join(poller, NULL);
 }
@@ -87,6 +95,7 @@ void solo_wait(uint64_t delay_ns)
 {
 	struct epoll_event event;
 
+	company_give_way();
 	if (epoll_wait(epoll, &event, 1, delay_ns / MSEC) == 1)
 		dispatch();
 }

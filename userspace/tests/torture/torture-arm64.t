@@ -15,7 +15,8 @@ survives() {
 	# shellcheck disable=SC2016
 	scripts/vm --arch arm64 "${@:2}" --cpus 4 --memory 512 --timeout 900 --with "$torture" sh -ec '
 		test "$(grep -m 1 -cw atomics /proc/cpuinfo)" = "$1"
-		"$0" --flags none --seconds 6
+		"$0" --flags none --seconds 4
+		"$0" --flags blind --seconds 2
 		"$0" --flags any-order --seconds 2
 		"$0" --flags both --seconds 2' "$torture" "$1"
 }

@@ -12,9 +12,9 @@ caught() {
 	((PIPESTATUS[0] == 1 && PIPESTATUS[1] == 0))
 }
 
-for flags in none any-order one-thread both; do
+for flags in none blind any-order one-thread both; do
 	check "flags $flags: each arming has one end, none is early and no wake-up is lost" \
-		"$BUILD/tests/torture" --engine process --flags $flags --seconds 4
+		"$BUILD/tests/torture" --engine process --flags $flags --seconds 3
 done
 check "the ledger catches an arming with no end" caught lose "never ended"
 check "the ledger catches a timer that wakes nobody" caught silence "lost wake-up"

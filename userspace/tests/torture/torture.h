@@ -41,6 +41,17 @@ enum cast {
 	CASTS,
 };
 
+/* What disturbs a lone actor's objects on a wheel with no flag. See company.c. */
+enum company {
+	COMPANY_NONE,
+	COMPANY_WATCHER,
+	COMPANY_SECOND_OWNER,
+	COMPANY_HANDLER,
+	COMPANY_DIRECT_READER,
+	COMPANY_SECOND_HANDLE,
+	COMPANIES,
+};
+
 enum reader_style {
 	READER_BLOCKING,
 	READER_EDGE,
@@ -81,6 +92,9 @@ struct stage {
 	struct twheel *wheel;
 	uint32_t flags;
 	enum cast cast;
+	enum company company;
+	/* A lone actor is spending its quota. */
+	atomic_bool playing;
 	enum sabotage sabotage;
 	/* In a round of restarts, each producer's number of timers; else 0. */
 	uint32_t restarted;
@@ -102,12 +116,23 @@ struct producer {
 	uint64_t now_ns;
 	uint32_t restarts;
 	bool was_stopped[RESTARTED_MAX];
+	bool lost_bias;
+};
+
+struct company_tally {
+	/* What the company did. */
+	uint64_t events;
+	/* The owner's blind stores, and the starts among them that needed a kick. */
+	uint64_t moves, restarts, stops, destroys, overtaken;
+	/* How often it had the bias back, and on how many wheels it lost that for good. */
+	uint64_t resumptions, endings;
 };
 
 struct tally {
 	uint64_t operations, deliveries, rounds, wheels;
 	uint64_t signals, stops, kills, kills_in_call, unannounced;
 	uint64_t places_kept, places_lost;
+	struct company_tally companies[COMPANIES];
 };
 
 extern struct stage *stage;
@@ -152,9 +177,40 @@ void restart_call(struct producer *producer);
 void objects_init(void);
 void objects_destroy(void);
 uint32_t objects_index(uint32_t place);
+/* One whose object others may use, as its owner never renews it or sets its priority. */
+uint32_t objects_lasting_place(struct producer *producer);
 void objects_start(struct producer *producer, uint32_t place, uint64_t deadline_ns);
 void objects_stop(struct producer *producer, uint32_t place);
 void objects_call(struct producer *producer);
+
+bool blind_is_allowed(void);
+bool blind_has_ended(void);
+/* For the owner's signal handlers: it is in the middle of a blind start. */
+bool blind_is_moving(void);
+/* As twheel_timer_start(), and as twheel_timer_stop() or twheel_timer_destroy(). */
+int blind_start(struct producer *producer, struct twheel_timer *timer, uint64_t deadline_ns);
+int blind_stop(struct producer *producer, struct twheel_timer *timer, bool destroy);
+/* On a new wheel. It destroys @timer. */
+void blind_prove(struct twheel_timer *timer);
+
+/* By the thread that is to be held up. */
+void trap_prepare(void);
+/* Hold up its next store to a word for a moment. */
+void trap_set(void);
+/* Return: whether that store is a blind move, which is then held for up to @longest_ns. */
+bool trap_hold_a_move(uint64_t longest_ns);
+/* Return: whether the move was still held. */
+bool trap_release(void);
+
+/* Each in turn; or in @overtime, one that has yet to bring about all that it is for. */
+enum company company_next(bool overtime);
+enum company company_still_to_show(void);
+void company_start(uint64_t *random);
+/* By the owner: wait while it is relieved, and deliver what was read for it. */
+void company_give_way(void);
+void company_end_round(void);
+void company_dismiss(void);
+void company_report(void);
 
 void solo_start(uint64_t *random);
 void solo_play(uint32_t quota, uint64_t give_up_ns);

@@ -15,7 +15,7 @@ kernel=$1
 run_each() {
 	# shellcheck disable=SC2016
 	scripts/vm --kernel "$kernel" --cpus 4 --timeout 900 --with "$torture" \
-		sh -c 'for run in none:30 any-order:7 one-thread:4 both:8; do
+		sh -c 'for run in none:20 blind:10 any-order:7 one-thread:4 both:8; do
 		{ "$0" --flags ${run%:*} --seconds ${run#*:} && echo passed; } 2>&1 |
 			sed "s/^/${run%:*}: /"
 	done' "$torture"
@@ -43,7 +43,7 @@ whole_lines() {
 reports=$(run_each 2>&1)
 check "the kernel has no complaint" test $? = 0
 echo "# ${reports//$'\n'/$'\n'# }"
-for flags in none any-order one-thread both; do
+for flags in none blind any-order one-thread both; do
 	check "flags $flags: each arming has one end, none is early and no wake-up is lost" \
 		grep -qx "$flags: passed" <<<"$reports"
 done
