@@ -6,7 +6,7 @@
 
 mtype = {
 	PASS, PASS_SIGNAL_AGAIN, DEFER, DEFERRED_PASS, PEEK, NOTE, COMMIT,
-	KICK, KICK_HINT, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER
+	KICK, KICK_HINT, INSERT, INSERT_IF_IDLE, CANCEL, RESERVE, REDELIVER, SHARE
 };
 
 /* The job, its caller and two arguments; then the caller and an answer. */
@@ -46,6 +46,27 @@ byte slot[TIMERS] = NEVER;
 byte lane_of[TIMERS];
 byte level[TIMERS];
 byte cursor[LANES];
+
+#ifdef BLIND
+/* The map's floor, as a tick. NEVER stands for all ones. */
+byte floor = 1;
+/* The handle's lock is held. lock.pml shows that it is a mutex. */
+bool in_call;
+
+/* tw_table_raise_floor() */
+inline raise_floor(tick)
+{
+	give_way();
+	floor = MAX(floor, tick)
+}
+#endif
+
+/* The process engine runs only under the handle's lock. */
+#ifdef PROCESS_ENGINE
+#define MAY_INTERRUPT (!in_call)
+#else
+#define MAY_INTERRUPT true
+#endif
 
 #define QUIET  0
 #define READY  1
@@ -114,8 +135,15 @@ inline place(index, past_tick)
 inline let_go(index)
 {
 	if
+#ifdef PROCESS_ENGINE
+	/* Any tick above the floor may be too far ahead to raise it for. */
+	:: STOPPED(word) && TIME(word) >= floor -> may_forget = false
+#endif
 #ifndef MUTANT_MODULE_NEVER_LETS_GO
 	:: STOPPED(word) ->
+#if defined(PROCESS_ENGINE) && !defined(MUTANT_LET_GO_ABOVE_FLOOR)
+		raise_floor(TIME(word) + 1);
+#endif
 		give_way();
 		if
 		:: MAY_GIVE_UP -> may_forget = false
@@ -165,6 +193,9 @@ inline take_hint(index)
 		word = 0;
 		file(index, 0)
 #endif
+#ifndef MUTANT_HINT_IGNORES_LOST_TIMER
+	:: slot[index] == NEVER && (word & FILED) -> if_idle = false; word = 0; file(index, 0)
+#endif
 	:: else -> if_idle = false
 	fi
 }
@@ -174,6 +205,12 @@ inline drain()
 {
 	past = now;
 	select (now : past .. LAST_TICK);
+#if defined(BLIND) && !defined(MUTANT_FIRE_ABOVE_FLOOR)
+	if
+	:: now >= floor -> raise_floor(now + 1)
+	:: else
+	fi;
+#endif
 	do
 	:: capacity && drained < QUEUE_SIZE ->
 		load(ENTRY(head), entry);
@@ -557,7 +594,7 @@ proctype kernel()
 	mtype job;
 	byte caller, subject, argument;
 	byte word, entry, drained, past, spent;
-#ifdef HINTS
+#if defined(HINTS) || defined(DIRECT_READ)
 	bool if_idle;
 #endif
 	byte lane, state, outcome, front, first, first_word;
@@ -567,7 +604,7 @@ end:	do
 	:: atomic {
 		if
 		:: lock ? job, caller, subject, argument
-		:: alarm != NEVER ->
+		:: alarm != NEVER && MAY_INTERRUPT ->
 			/* alarm_expired() */
 			now = MAX(now, alarm);
 			alarm = NEVER;
@@ -598,11 +635,14 @@ end:	do
 #endif
 			needs_pass = true;
 			answer = needs_pass
-#ifdef HINTS
+#if defined(HINTS) || defined(DIRECT_READ)
 		:: job == KICK_HINT -> drain(); take_hint(subject); needs_pass = true; answer = true
 #endif
 		:: job == NOTE -> note(batches[subject])
 		:: job == COMMIT -> commit(batches[subject], argument)
+#ifdef SHARING
+		:: job == SHARE -> raise_floor(NEVER)
+#endif
 #ifdef DEFERRAL
 		:: job == DEFER -> defer()
 #endif

@@ -106,7 +106,37 @@ inline hint(kind)
 #endif
 }
 
-/* The end of replace(): enqueue(), needs_kick() and tw_kick(). */
+#ifdef MUTANT_UNDO_OF_LATER_MOVE
+#define WILL_BE_MET false
+#else
+#define WILL_BE_MET (STATE(old) == ARMED && TIME(old) <= TIME(new_word))
+#endif
+
+#ifdef MUTANT_NO_UNDO
+#define MAY_UNDO false
+#elif defined(MUTANT_UNDO_WITHOUT_EXCHANGE)
+#define MAY_UNDO true
+#else
+#define MAY_UNDO ((words[timer] & ~FILED) == new_word)
+#endif
+
+/* kick_or_undo(), once the kick has been refused. Its loop of exchanges comes to one step. */
+inline undo()
+{
+	give_way();
+	if
+	:: !WILL_BE_MET && MAY_UNDO ->
+		begin_arming(timer, DEADLINE(old), true, ME);
+		words[timer] = (STATE(old) == IDLE -> 0 : old & ~FILED);
+		if
+		:: STATE(old) == ARMED -> put(timer); won = false
+		:: else
+		fi
+	:: else
+	fi
+}
+
+/* The end of replace(): enqueue(), needs_kick() and kick_or_undo(). */
 inline announce()
 {
 #ifdef MUTANT_WAKE_LOAD_BEFORE_ENTRY
@@ -130,9 +160,14 @@ inline announce()
 	fi;
 	won = false;
 	seen_wake = 0;
+#ifndef REFUSAL
 	new_word = 0;
+#endif
 	if
 	:: answer -> ioctl(KICK, timer, 0)
+#ifdef REFUSAL
+	:: answer && STATE(old) != FIRED -> answer = false; undo()
+#endif
 	:: else
 	fi
 }
@@ -161,7 +196,9 @@ inline arm()
 {
 	begin_arming(timer, TIME(new_word), STATE(old) != IDLE, ME);
 	words[timer] = new_word;
+#ifndef REFUSAL
 	old = 0;
+#endif
 	announce()
 }
 
@@ -254,6 +291,13 @@ inline choose_word()
 	old = 0
 }
 
+#define mine batches[self]
+
+#ifdef BLIND
+#include "objects.pml"
+#endif
+
+/* With BLIND, this is another process. */
 proctype producer(byte calls; bool uses_ioctls)
 {
 	byte timer, old, new_word, position, seen_head, seen_wake;
@@ -265,6 +309,9 @@ end:	do
 		begin_call();
 		turn_unused = true;
 		select (timer : 0 .. TIMERS - 1);
+#ifdef SHARING
+		share();
+#endif
 #ifdef GROWTH
 		cover();
 #endif
@@ -291,8 +338,6 @@ end:	do
 	}
 	od
 }
-
-#define mine batches[self]
 
 bool faulted, died;
 
@@ -401,6 +446,9 @@ end:	do
 		turn_unused = true;
 		awake++;
 		running++;
+#ifdef PROCESS_ENGINE
+		lock_handle();
+#endif
 
 		/* tw_poll(): epoll asks before it reports an edge, and when a file is added. */
 #ifdef MUTANT_POLL_WITHOUT_PASS
@@ -409,16 +457,27 @@ poll:		hold_lock(PEEK, 0, 0);
 poll:		hold_lock(PASS, 0, 0);
 #endif
 		if
+#ifdef BLIND
+		:: answer -> read_objects()
+#else
 		:: answer -> read()
+#endif
 		:: else
 #ifdef DEATH
 		:: !died -> take_over(); goto poll
 #endif
 		fi;
 		running--;
+#ifdef PROCESS_ENGINE
+		in_call = false;
+#endif
 
 		do
+#ifdef BLIND
+		:: i < mine.fired -> deliver(mine.timer[i], mine.token[i]); i++
+#else
 		:: i < mine.fired -> let_handler_call(); claim(mine.timer[i], mine.token[i]); i++
+#endif
 		:: i == mine.fired -> break
 #ifdef DEATH
 		:: !died -> running++; take_over(); goto poll

@@ -2,8 +2,9 @@
 /*
  * A Spin model of the lock-free protocol: word, queue, wake time, ready and claim. Two
  * producers and one or two dispatchers (library.pml) run against the kernel
- * (kernel.pml) on shared memory (memory.pml). Each part names the C function
- * that it stands for. "search" checks one configuration.
+ * (kernel.pml) on shared memory (memory.pml). objects.pml adds blind stores, and
+ * lock.pml is a model of its own. Each part names the C function that it stands for.
+ * "search" checks one configuration.
  *
  * What is checked, in every state that can be reached:
  *
@@ -38,10 +39,14 @@
  *   - Held records, and a record that the objects put off: tw_word_unfire(), then a kick.
  *   - The hrtimer's rests, resume_precascade() among them, and its races with its own callback.
  *   - Loads that pass loads. WEAK_MEMORY delays and reorders stores to the queue,
- *     head, tail and wake; "ready" and the words are always sequentially consistent.
- *     NEXT_TIME is not checked with it.
- *   - The process engine's own locking and timerfd, and its short cuts for one
- *     thread, beside which nothing runs.
+ *     head, tail and wake; "ready" and the words are sequentially consistent, but for
+ *     blind stores. NEXT_TIME and BLIND are not checked with it.
+ *   - The process engine's timerfd, and its short cuts for one thread, beside which
+ *     nothing runs.
+ *   - Pending records, and the signals that they cause.
+ *   - A refused kick beside a second producer, or of an insert that replaced a record.
+ *     Neither undo is exact: the other producer's timer may be left with no wake-up,
+ *     and the record may have been dropped meanwhile, until a redelivery.
  *
  * Lint checks that each C function named here exists. That the two agree is for
  * their reader to see: change them together.
@@ -82,22 +87,29 @@
 /*
  * Features:
  *
- *   ANY_ORDER     TWHEEL_SETUP_ANY_ORDER: a cancel keeps a filed timer's place
- *   BACKLOG       the run starts with the hrtimer set, and stale entries queued
- *   BUDGET=n      a pass or a note looks at no more than n timers
- *   CASCADES      a second level, whose slots span two ticks
- *   COARSE_QUEUE  finding an entry is one step, and so is taking one
- *   CONDITIONS    producers may also insert on the condition TWHEEL_IF_IDLE
- *   DEATH         a dispatcher may die once, and is replaced
- *   DEFERRAL      an interrupt may have no time for a pass
- *   FAULT         one copy to a reader may stop short
- *   GROWTH        the table starts with no memory
- *   HINTS         any silent move or cancel may be inside the horizon, which is advice
- *   IOCTLS        the first producer may also insert and cancel by ioctl
- *   NEXT_TIME     a pass publishes next_ns
- *   NO_LIVELOCK   also check that every run ends, as the calls do
- *   ONE_THREAD    TWHEEL_SETUP_ONE_THREAD: plain stores, beside the interrupt alone
- *   WEAK_MEMORY   store buffers
+ *   ANY_ORDER       TWHEEL_SETUP_ANY_ORDER: a cancel keeps a filed timer's place
+ *   BACKLOG         the run starts with the hrtimer set, and stale entries queued
+ *   BLIND           the first producer is the owner of a timer object, and there is no second
+ *   BUDGET=n        a pass or a note looks at no more than n timers
+ *   CASCADES        a second level, whose slots span two ticks
+ *   COARSE_QUEUE    finding an entry is one step, and so is taking one
+ *   CONDITIONS      producers may also insert on the condition TWHEEL_IF_IDLE
+ *   DEATH           a dispatcher may die once, and is replaced
+ *   DEFERRAL        an interrupt may have no time for a pass
+ *   DIRECT_READ     with BLIND: another thread reads without the lock, and delivers with it
+ *   FAULT           one copy to a reader may stop short
+ *   FOREIGN_READ    with SHARING: the dispatcher is in another process
+ *   GROWTH          the table starts with no memory
+ *   HINTS           any silent move or cancel may be inside the horizon, which is advice
+ *   IOCTLS          the first producer may also insert and cancel by ioctl
+ *   NEXT_TIME       a pass publishes next_ns
+ *   NO_LIVELOCK     also check that every run ends, as the calls do
+ *   NO_WAIT         with SHARING: nobody waits for a blind store that is under way
+ *   ONE_THREAD      TWHEEL_SETUP_ONE_THREAD: plain stores, beside the interrupt alone
+ *   PROCESS_ENGINE  with BLIND: every pass holds the lock, and a restart is blind too
+ *   REFUSAL         any kick for an insert may be refused
+ *   SHARING         with BLIND: the second producer is another process
+ *   WEAK_MEMORY     store buffers
  *
  * Each MUTANT_* breaks one rule, to show that the checks notice.
  */
@@ -114,6 +126,7 @@
 #define PRIORITY(word)	     ((word) >> 3 & 1)
 #define ROUTE(word)	     ((word) & 15)
 #define TIME(word)	     ((word) >> 4)
+#define DEADLINE(word)	     (STATE(word) == IDLE -> NEVER : TIME(word))
 #define TOKEN(word)	     ((word) & ~7 | FIRED)
 #define UNFILED(word)	     (((word) & 7) == ARMED)
 #define STOPPED(word)	     (((word) & 7) == FILED)
@@ -171,9 +184,14 @@ inline finish_arming(index)
 #include "kernel.pml"
 #include "library.pml"
 
+#ifndef BLIND
+#define REPAIR_IS_OWED false
+#endif
+
 #define AT_REST (!running && !signalled && !deferred_pass && ALL_VISIBLE)
 #define OVERSLEPT(index) \
-	(STATE(words[index]) == ARMED && !unfinished[index] && alarm > MAX(promised[index], now))
+	(STATE(words[index]) == ARMED && !unfinished[index] && !REPAIR_IS_OWED && \
+	 alarm > MAX(promised[index], now))
 #define UNCLAIMED(index) (STATE(words[index]) == FIRED)
 
 #ifdef ONE_THREAD
@@ -224,8 +242,15 @@ init
 		map[NEXT] = alarm;
 #endif
 		run kernel();
+#ifdef BLIND
+		run owner(CALLS);
+#ifdef SHARING
+		run producer(RIVAL_CALLS, true);
+#endif
+#else
 		run producer(CALLS, true);
 		run producer(RIVAL_CALLS, false);
+#endif
 		for (i : 0 .. DISPATCHERS - 1) {
 			run dispatcher(i)
 		}

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: MIT
 # The protocol's Spin model: each configuration must hold in every state, and
 # each broken rule must be caught in the configuration that it belongs to.
-# variants: queue memory wheel readers requests stopping thread hints search
-# length(queue memory wheel readers requests stopping thread hints): long
+# variants: queue memory wheel readers requests stopping thread hints blind sharing lock search
+# length(queue memory wheel readers requests stopping thread hints blind sharing): long
 # packages: spin
 # shellcheck disable=SC2317
 
@@ -105,6 +105,11 @@ requests() {
 
 	holds 'conditional inserts' COARSE_QUEUE CONDITIONS
 	caught REFUSAL_TRUSTS_UNFILED_WORD woken_in_time
+
+	holds 'kicks that are refused' COARSE_QUEUE REFUSAL CALLS=4 RIVAL_CALLS=0
+	caught NO_UNDO woken_in_time
+	caught UNDO_WITHOUT_EXCHANGE 'assertion violated'
+	caught UNDO_OF_LATER_MOVE woken_in_time
 }
 
 stopping() {
@@ -153,6 +158,51 @@ hints() {
 
 	holds 'hints, with both flags and cascades' ONE_THREAD NEXT_TIME CALLS=4 RIVAL_CALLS=0 \
 		COARSE_QUEUE HINTS ANY_ORDER CASCADES FIRST_TICK=2 LAST_TICK=4
+}
+
+blind() {
+	local owner=(BLIND COARSE_QUEUE CALLS=4) cascades=(CASCADES FIRST_TICK=2 LAST_TICK=4)
+
+	holds "blind stores, the interrupt and the library's read" "${owner[@]}" "${cascades[@]}"
+	caught FIRE_ABOVE_FLOOR one_end
+	caught BLIND_RESTART_ON_DEVICE woken_in_time
+	caught BLIND_MOVE_TO_EARLIER woken_in_time
+	caught READ_WITHOUT_LOCK woken_in_time
+
+	holds 'blind stores, and a direct read by another thread' "${owner[@]}" DIRECT_READ ANY_ORDER
+	caught NO_REPAIR woken_in_time
+	caught HINT_IGNORES_LOST_TIMER woken_in_time
+	caught DELIVER_WITHOUT_LOCK one_end
+
+	holds 'blind stores on the process engine' "${owner[@]}" "${cascades[@]}" PROCESS_ENGINE
+	caught LET_GO_ABOVE_FLOOR woken_in_time
+}
+
+sharing() {
+	local shared=(BLIND COARSE_QUEUE SHARING) reader=(FOREIGN_READ CALLS=3 RIVAL_CALLS=0)
+
+	holds 'another process that attaches, inserts and cancels' "${shared[@]}" IOCTLS ANY_ORDER
+	caught ATTACH_DOES_NOT_WAIT 'assertion violated'
+	caught STORING_AFTER_FIRST_LOOK 'assertion violated'
+	holds 'another process that attaches and reads' "${shared[@]}" "${reader[@]}"
+
+	holds 'one that inserts and cancels without waiting' "${shared[@]}" NO_WAIT IOCTLS CALLS=3
+	caught NO_SECOND_LOOK woken_in_time
+	caught SHARING_WITHOUT_BARRIER woken_in_time
+	caught SHARING_LEAVES_FLOOR 'assertion violated'
+	holds 'one that reads without waiting' "${shared[@]}" NO_WAIT "${reader[@]}"
+}
+
+lock() {
+	local -x MODEL=lock DEPTH=1000000
+
+	holds 'the biased lock, revoked and granted again among three threads'
+	caught ONE_BUSY_FLAG one_holder
+	caught NO_SECOND_LOOK_AT_BIAS one_holder
+	caught REVOCATION_LEAVES_FLOOR one_holder
+	caught NO_MEMBARRIER one_holder
+	caught REVOKER_DOES_NOT_WAIT one_holder
+	caught GRANT_WITHOUT_BUSY one_holder
 }
 
 search() {
