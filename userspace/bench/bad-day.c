@@ -29,7 +29,7 @@ static struct twheel *open_wheel(const struct twheel_options *options)
 	int ret = twheel_open(&wheel, options);
 
 	if (ret)
-		errx(EXIT_FAILURE, "%s", twheel_open_error(ret));
+		unable(twheel_open_error(ret), NULL);
 	return wheel;
 }
 

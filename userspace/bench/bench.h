@@ -48,11 +48,19 @@ static inline uint64_t divide_up(uint64_t value, uint64_t unit)
 	return (value + unit - 1) / unit;
 }
 
+/* A run's exit status if the machine, the build or the user's rights do not allow it. */
+#define EXIT_UNABLE 3
+
+/* End the run for that reason. @remedy is NULL if @cause includes it. */
+_Noreturn void unable(const char *cause, const char *remedy);
+/* End the run, as unable() does if @error is a limit that has a remedy. */
+_Noreturn __attribute__((__cold__)) void fail_call(const char *what, int error);
+
 /* For calls that set errno. */
 static inline int must(int result, const char *what)
 {
 	if (result < 0)
-		err(EXIT_FAILURE, "%s", what);
+		fail_call(what, errno);
 	return result;
 }
 
@@ -60,7 +68,7 @@ static inline int must(int result, const char *what)
 static inline int check(int result, const char *what)
 {
 	if (result < 0)
-		errx(EXIT_FAILURE, "%s: %s", what, strerror(-result));
+		fail_call(what, -result);
 	return result;
 }
 
@@ -70,7 +78,7 @@ static inline void *allocate(size_t count, size_t size)
 	void *memory = reallocarray(NULL, count ?: 1, size);
 
 	if (!memory)
-		err(EXIT_FAILURE, "allocating %zu items of %zu bytes", count, size);
+		fail_call("allocating the timers", ENOMEM);
 	explicit_bzero(memory, count * size);
 	return memory;
 }

@@ -7,12 +7,14 @@
 #include "ledger.h"
 
 #define PACER_KEY   UINT32_MAX
+#define SOCKET_KEY  (1U << 31)
 #define EVENTS	    256
 #define PATIENCE_NS (5 * SEC)
 
 int loop_pacer;
 void (*loop_fired)(uint32_t index);
 
+static void (*serve)(uint32_t index);
 static const struct peer *loop_peer;
 static loop_work *next_work;
 static bool turn_done;
@@ -81,6 +83,12 @@ void loop_watch(int fd, uint32_t key)
 	must(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
 }
 
+void loop_watch_socket(int fd, uint32_t index, void (*readable)(uint32_t index))
+{
+	serve = readable;
+	loop_watch(fd, SOCKET_KEY | index);
+}
+
 void loop_poll(uint64_t until_ns, void (*readable)(uint32_t key))
 {
 	struct epoll_event events[EVENTS];
@@ -99,9 +107,13 @@ void loop_poll(uint64_t until_ns, void (*readable)(uint32_t key))
 	for (int i = 0; i < count; i++) {
 		if (events[i].data.u32 == PACER_KEY)
 			paced = true;
-		else
+		else if (events[i].data.u32 < SOCKET_KEY)
 			readable(events[i].data.u32);
 	}
+	/* After the timers, as a request may move one whose expiry is among the events. */
+	for (int i = 0; serve && i < count; i++)
+		if (events[i].data.u32 >= SOCKET_KEY && events[i].data.u32 != PACER_KEY)
+			serve(events[i].data.u32 - SOCKET_KEY);
 	/* Last, because the turn may close descriptors that are among the events. */
 	if (paced)
 		loop_turn();

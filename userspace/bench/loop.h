@@ -20,6 +20,8 @@ void loop_open(const struct peer *peer, const struct peer_setup *setup,
 void loop_at(uint64_t when_ns, loop_work *work);
 /* Deliver until @when_ns, and on until the ledger has @expected timers or stops growing. */
 void loop_drain(uint64_t when_ns, uint32_t expected);
+/* Add a real socket. Only for peers that use loop_poll(), and have no begin() or flush(). */
+void loop_watch_socket(int fd, uint32_t index, void (*readable)(uint32_t index));
 
 /* For peers */
 

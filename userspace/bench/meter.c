@@ -2,15 +2,16 @@
 #include "meter.h"
 
 #include <linux/perf_event.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
 bool meter_counted;
 bool meter_process_only;
+uint64_t meter_step_ns;
+
+static uint64_t (*machine_busy_ns)(void);
 
 #ifdef __x86_64__
 /* Two loops of four instructions, which no real processor runs at the same speed. */
@@ -45,12 +46,6 @@ static bool instructions_are_counted(void)
 }
 #endif
 
-void meter_init(bool process_only)
-{
-	meter_counted = instructions_are_counted();
-	meter_process_only = process_only;
-}
-
 struct field {
 	/* A line's first word, or words. */
 	const char *label;
@@ -59,13 +54,13 @@ struct field {
 };
 
 /* Add up the first number on each line that starts with a field's label. */
-static void sum_fields(const char *path, const char *advice, struct field *fields, size_t count)
+static bool sum_fields(const char *path, struct field *fields, size_t count)
 {
 	FILE *file = fopen(path, "r");
 	char line[256];
 
 	if (!file)
-		errx(EXIT_FAILURE, "%s: %s; %s", path, strerror(errno), advice);
+		return false;
 	while (fgets(line, sizeof(line), file)) {
 		const char *text = line + strspn(line, " ");
 
@@ -77,37 +72,80 @@ static void sum_fields(const char *path, const char *advice, struct field *field
 		}
 	}
 	fclose(file);
-	if (!fields->lines)
-		errx(EXIT_FAILURE, "%s has no '%s'; %s", path, fields->label, advice);
+	return fields->lines;
 }
 
-/* A CPU adds to its idle time only when it wakes. */
-static void wake_every_cpu(void)
+/* Return: the number of CPUs, or 0 if there is no telling. */
+static unsigned int read_idle_steps(uint64_t *steps)
 {
-	cpu_set_t allowed, one;
+	FILE *file = fopen("/proc/stat", "r");
+	unsigned int cpus = 0;
+	char line[256];
 
-	must(sched_getaffinity(0, sizeof(allowed), &allowed), "sched_getaffinity");
-	for (int cpu = 0; cpu < get_nprocs_conf(); cpu++) {
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		/* One that is offline, or not ours, cannot be visited. */
-		sched_setaffinity(0, sizeof(one), &one);
+	*steps = 0;
+	while (file && fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3)) {
+		char *field = line + strcspn(line, " ");
+
+		/* The total has no number. Its fourth and fifth fields are idle and iowait. */
+		cpus += line[3] != ' ';
+		for (int i = 1; line[3] == ' ' && i <= 5; i++) {
+			uint64_t value = strtoull(field, &field, 10);
+
+			*steps += i >= 4 ? value : 0;
+		}
 	}
-	must(sched_setaffinity(0, sizeof(allowed), &allowed), "sched_setaffinity");
+	if (file)
+		fclose(file);
+	return *steps ? cpus : 0;
 }
 
-uint64_t meter_busy_ns(void)
+static uint64_t idle_step_ns(void)
+{
+	return SEC / sysconf(_SC_CLK_TCK);
+}
+
+static uint64_t busy_by_stat(void)
+{
+	uint64_t steps, cpus = read_idle_steps(&steps);
+
+	return cpus * clock_now() - steps * idle_step_ns();
+}
+
+/* For one CPU, whose idle time is up to date as it is running this. 0 if it is not shown. */
+static uint64_t busy_by_timer_list(void)
 {
 	struct field fields[] = { { .label = ".idle_sleeptime" },
 				  { .label = ".iowait_sleeptime" },
 				  { .label = "now at" } };
 
+	if (!sum_fields("/proc/timer_list", fields, ARRAY_SIZE(fields)))
+		return 0;
+	return fields[2].sum - fields[0].sum - fields[1].sum;
+}
+
+/*
+ * /proc/stat is a stable interface that anyone may read. Its steps would be ten million
+ * instructions in the counted guest, so there a debugging file is preferred, on the
+ * kernels that have the idle time in it.
+ */
+void meter_init(bool process_only)
+{
+	uint64_t steps;
+	unsigned int cpus = read_idle_steps(&steps);
+
+	meter_counted = instructions_are_counted();
+	meter_process_only = process_only || !cpus;
 	if (meter_process_only)
-		return clock_read(CLOCK_PROCESS_CPUTIME_ID);
-	wake_every_cpu();
-	sum_fields("/proc/timer_list", "run as root on a tickless kernel, or use --process-time",
-		   fields, ARRAY_SIZE(fields));
-	return fields[0].lines * fields[2].sum - fields[0].sum - fields[1].sum;
+		return;
+	machine_busy_ns = meter_counted && cpus == 1 && busy_by_timer_list() ? busy_by_timer_list :
+									       busy_by_stat;
+	if (machine_busy_ns == busy_by_stat)
+		meter_step_ns = idle_step_ns();
+}
+
+uint64_t meter_busy_ns(void)
+{
+	return meter_process_only ? clock_read(CLOCK_PROCESS_CPUTIME_ID) : machine_busy_ns();
 }
 
 uint64_t meter_running_ns(void)
@@ -120,8 +158,9 @@ static int open_system_call_counter(void)
 	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(event) };
 	struct field id = { .label = "" };
 
-	sum_fields("/sys/kernel/tracing/events/raw_syscalls/sys_enter/id",
-		   "counting system calls needs root and tracefs", &id, 1);
+	if (!sum_fields("/sys/kernel/tracing/events/raw_syscalls/sys_enter/id", &id, 1))
+		unable("cannot count system calls",
+		       "run as root, with /sys/kernel/tracing mounted");
 	event.config = id.sum;
 	return must((int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0), "perf_event_open");
 }
@@ -150,6 +189,7 @@ int64_t meter_free_bytes(void)
 {
 	struct field fields[] = { { .label = "pages free" }, { .label = "count:" } };
 
-	sum_fields("/proc/zoneinfo", "measuring memory needs it", fields, ARRAY_SIZE(fields));
+	if (!sum_fields("/proc/zoneinfo", fields, ARRAY_SIZE(fields)))
+		unable("cannot read /proc/zoneinfo", "run where /proc is not restricted");
 	return (int64_t)(fields[0].sum + fields[1].sum) * getpagesize();
 }

@@ -9,12 +9,15 @@
 extern bool meter_counted;
 /* Costs are this process's CPU time, which leaves out most work done in interrupts. */
 extern bool meter_process_only;
+/* How coarse meter_busy_ns() is. */
+extern uint64_t meter_step_ns;
 
+/* It counts the process only if that is asked for, or if /proc/stat is hidden. */
 void meter_init(bool process_only);
 
 /*
  * Nanoseconds for which CPUs were not idle. Never call it with many hrtimers
- * armed: the kernel lists them first, in quadratic time.
+ * armed: in the counted guest the kernel lists them, in quadratic time.
  */
 uint64_t meter_busy_ns(void);
 /* The same for a stretch in which one thread never sleeps; it has no such limit. */

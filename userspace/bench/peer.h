@@ -25,6 +25,10 @@ struct peer_setup {
 struct peer {
 	const char *name;
 	const char *summary;
+	/* For one that this build lacks, and that has only a name: how to get it. */
+	const char *missing;
+	/* The size of its timer, if that is embedded in the connection. */
+	size_t embedded_bytes;
 	/* Beyond this many timers a run takes too long to be of use; 0 for no limit. */
 	uint32_t most;
 	/* It keeps no timers, so none fires: see empty_peer. */
@@ -78,8 +82,9 @@ extern const struct peer *const end_of_peers[] __asm__("__stop_bench_peers");
 /* Its operations do nothing: a run with it costs what the workload itself does. */
 extern const struct peer empty_peer;
 
+/* NULL if no build has such a peer. */
 const struct peer *peer_find(const char *name);
-/* In order of name; NULL after the last. */
+/* Those of this build, in order of name; NULL after the last. */
 const struct peer *peer_after(const struct peer *previous);
 
 #endif /* BENCH_PEER_H */

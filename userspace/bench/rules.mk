@@ -13,11 +13,12 @@ BENCH_LIBS_io_uring := -luring
 BENCH_LIBS_libuv := -luv
 BENCH_LIBS_libevent := -levent_core
 BENCH_LIBS_libev := -lev
-BENCH_LIBS := -ljansson $(foreach peer,$(BENCH_FOUND),$(BENCH_LIBS_$(peer)))
+BENCH_LIBS := -ljansson -lm $(foreach peer,$(BENCH_FOUND),$(BENCH_LIBS_$(peer)))
 
 BENCH_OBJECTS := $(call objects,$(filter-out \
 	$(patsubst %,userspace/bench/peers/%.c,$(filter-out $(BENCH_FOUND),$(BENCH_OPTIONAL))), \
-	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c workloads/*.c)) userspace/cli/cli.c))
+	$(wildcard $(addprefix userspace/bench/,*.c peers/*.c verdict/*.c workloads/*.c)) \
+	userspace/cli/cli.c))
 
 BENCH_FAULTY := $(BUILD)/tests/bench-faulty
 BENCH_RIVALS := $(BUILD)/tests/bench-rivals
@@ -45,9 +46,14 @@ $(BUILD)/sources/%:
 	$(call announce,SOURCE)
 	$(Q)dir=$$(scripts/source $*) && ln -sfn "$$dir" $@
 
+$(BUILD)/tests/bench-parts: LOCAL_LIBS += $(BENCH_LIBS) -lcmocka
+$(BUILD)/tests/bench-parts: $(call objects,userspace/tests/bench/parts.c) \
+		$(filter-out %/main.o,$(BENCH_OBJECTS)) $(LIB_STATIC)
+	$(link)
+
 BENCH_SWEEPS := $(BUILD)/tests/bench-sweeps
 
-$(BENCH_SWEEPS): $(call objects,userspace/bench/holds/sweeps.c) $(LIB_STATIC)
+$(BENCH_SWEEPS): $(call objects,userspace/bench/holds/sweeps.c userspace/bench/failure.c) $(LIB_STATIC)
 	$(link)
 
 PROGRAMS += $(call installed,jansson,$(BENCH))

@@ -1,38 +1,50 @@
 // SPDX-License-Identifier: MIT
 #include "trial.h"
 
-#include <signal.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-/* What the runs of one repeat record. The empty peer's follow the others'. */
-struct repeat {
-	struct figures of[MOST_PEERS + 1];
-};
+/* What the runs record, by place and repeat. The empty peer has the places after the others. */
+typedef struct figures records[MOST_PEERS + 2][MOST_REPEATS];
 
-static const struct peer *peer_at(const struct trial *trial, unsigned int place)
+/* Two runs of the empty peer show the noise, where there are no repeats to show it. */
+static unsigned int baselines(const struct trial *trial)
 {
-	return place < trial->peers ? trial->outcomes[place].peer : &empty_peer;
+	if (!trial->workload->baseline)
+		return 0;
+	return trial->repeats == 1 && !meter_counted ? 2 : 1;
 }
 
-static pid_t start_run(const struct trial *trial, unsigned int place, double stagger,
-		       struct figures *figures)
+const struct outcome *trial_first_measured(const struct trial *trial)
 {
-	pid_t child;
+	for (unsigned int place = 0; place < trial->peers; place++)
+		if (!*trial->outcomes[place].failure.reason)
+			return &trial->outcomes[place];
+	return NULL;
+}
 
+/* Return: whether there is a run to finish. */
+static bool start_run(const struct trial *trial, unsigned int place, double stagger,
+		      struct figures *figures, struct child *child)
+{
+	const struct peer *peer = place < trial->peers ? trial->outcomes[place].peer : &empty_peer;
+	char cause[64];
+
+	if (peer->empty ? !trial_first_measured(trial) : *trial->outcomes[place].failure.reason)
+		return false;
 	if (trial->progress)
-		warnx("%s, %u timers: %s", trial->workload->name, trial->timers,
-		      peer_at(trial, place)->name);
-	fflush(NULL);
-	child = must(fork(), "fork");
-	if (child)
-		return child;
+		warnx("%s, %u timers: %s", trial->workload->name, trial->timers, peer->name);
+	if (!child_start(child))
+		return true;
 
-	must(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
-	run = (struct run){ .peer = mode_apply(peer_at(trial, place), trial->modes),
+	if (peer->missing)
+		unable("not in this build", peer->missing);
+	snprintf(cause, sizeof(cause), "it goes no further than %u timers", peer->most);
+	if (peer->most && trial->timers > peer->most)
+		unable(cause, "lower --timers");
+	run = (struct run){ .peer = mode_apply(peer, trial->modes),
 			    .modes = trial->modes,
 			    .timers = trial->timers,
 			    .threads = trial->threads,
@@ -45,78 +57,78 @@ static pid_t start_run(const struct trial *trial, unsigned int place, double sta
 	_exit(EXIT_SUCCESS);
 }
 
-static void finish_run(const struct trial *trial, unsigned int place, pid_t child)
+static void finish_run(struct trial *trial, unsigned int place, struct child *child)
 {
-	int status;
+	struct failure failure;
 
-	must(waitpid(child, &status, 0), "waitpid");
-	if (WIFSIGNALED(status))
-		warnx("%s", strsignal(WTERMSIG(status)));
-	if (status)
-		errx(EXIT_FAILURE, "%s failed in %s with %u timers", peer_at(trial, place)->name,
-		     trial->workload->name, trial->timers);
+	if (child_finish(child, &failure))
+		return;
+	/* Without the baseline nobody has a cost. */
+	for (unsigned int i = 0; i < trial->peers; i++)
+		if ((i == place || place >= trial->peers) && !*trial->outcomes[i].failure.reason)
+			trial->outcomes[i].failure = failure;
 }
 
-static void run_repeat(const struct trial *trial, struct repeat *repeat)
+static void run_repeat(struct trial *trial, records recorded, unsigned int repeat)
 {
 	bool overlap = trial->workload->overlaps && meter_process_only && !meter_counted;
-	unsigned int runs = trial->peers + trial->workload->baseline;
-	const struct figures *baseline = &repeat->of[trial->peers];
-	pid_t children[MOST_PEERS + 1];
+	unsigned int runs = trial->peers + baselines(trial);
+	struct child children[MOST_PEERS + 2] = {};
 
-	for (unsigned int place = 0; place < runs; place++) {
-		children[place] = start_run(trial, place, overlap ? (double)place / runs : 0,
-					    &repeat->of[place]);
-		if (!overlap)
-			finish_run(trial, place, children[place]);
-	}
+	for (unsigned int place = 0; place < runs; place++)
+		if (start_run(trial, place, overlap ? (double)place / runs : 0,
+			      &recorded[place][repeat], &children[place]) &&
+		    !overlap)
+			finish_run(trial, place, &children[place]);
 	for (unsigned int place = 0; overlap && place < runs; place++)
-		finish_run(trial, place, children[place]);
-
-	for (unsigned int place = 0; place < trial->peers; place++)
-		for (unsigned int i = 0; i < baseline->count; i++)
-			if (baseline->items[i].unit == UNIT_COST ||
-			    baseline->items[i].unit == UNIT_CALLS)
-				repeat->of[place].items[i].value -= baseline->items[i].value;
+		if (children[place].pid)
+			finish_run(trial, place, &children[place]);
 }
 
-static int compare_values(const void *a, const void *b)
+/* Return: the noise that the baseline of figure @i adds. */
+static double subtract_baseline(const struct trial *trial, records recorded, unsigned int i,
+				double *values)
 {
-	double difference = *(const double *)a - *(const double *)b;
+	unsigned int count = baselines(trial);
+	double least = INFINITY, most = -INFINITY;
 
-	return (difference > 0) - (difference < 0);
+	for (unsigned int repeat = 0; repeat < trial->repeats; repeat++) {
+		for (unsigned int place = trial->peers; place < trial->peers + count; place++) {
+			double value = recorded[place][repeat].items[i].value;
+
+			values[repeat] -= value / count;
+			least = fmin(least, value);
+			most = fmax(most, value);
+		}
+	}
+	return count ? (most - least) / sqrt(trial->repeats) : 0;
 }
 
-static void summarise(struct trial *trial, unsigned int place, const struct repeat *repeats)
+static void summarise(struct trial *trial, unsigned int place, records recorded)
 {
-	struct outcome *outcome = &trial->outcomes[place];
-	unsigned int last = trial->repeats - 1;
+	struct figures *figures = &trial->outcomes[place].figures;
 	double values[MOST_REPEATS];
 
-	outcome->median = repeats->of[place];
-	outcome->least = outcome->median;
-	outcome->most = outcome->median;
-	for (unsigned int i = 0; i < outcome->median.count; i++) {
-		for (unsigned int repeat = 0; repeat <= last; repeat++)
-			values[repeat] = repeats[repeat].of[place].items[i].value;
-		qsort(values, trial->repeats, sizeof(*values), compare_values);
-		outcome->median.items[i].value = (values[last / 2] + values[(last + 1) / 2]) / 2;
-		outcome->least.items[i].value = values[0];
-		outcome->most.items[i].value = values[last];
+	*figures = recorded[place][0];
+	for (unsigned int i = 0; i < figures->count; i++) {
+		struct figure *figure = &figures->items[i];
+
+		for (unsigned int repeat = 0; repeat < trial->repeats; repeat++)
+			values[repeat] = recorded[place][repeat].items[i].value;
+		if (figure->unit == UNIT_COST || figure->unit == UNIT_CALLS)
+			figure->noise += subtract_baseline(trial, recorded, i, values);
+		figure_summarise(figure, values, trial->repeats);
 	}
 }
 
 void trial_run(struct trial *trial)
 {
-	size_t size = trial->repeats * sizeof(struct repeat);
-	struct repeat *repeats = mmap(NULL, size, PROT_READ | PROT_WRITE,
-				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	records *recorded = child_share(sizeof(*recorded));
 
-	if (repeats == MAP_FAILED)
-		err(EXIT_FAILURE, "mmap");
 	for (unsigned int repeat = 0; repeat < trial->repeats; repeat++)
-		run_repeat(trial, &repeats[repeat]);
+		run_repeat(trial, *recorded, repeat);
 	for (unsigned int place = 0; place < trial->peers; place++)
-		summarise(trial, place, repeats);
-	munmap(repeats, size);
+		if (!*trial->outcomes[place].failure.reason)
+			summarise(trial, place, *recorded);
+	munmap(recorded, sizeof(*recorded));
 }

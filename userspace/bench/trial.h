@@ -3,15 +3,17 @@
 #ifndef BENCH_TRIAL_H
 #define BENCH_TRIAL_H
 
+#include "child.h"
 #include "workload.h"
 
-#define MOST_PEERS   32
+#define MOST_PEERS   40
 #define MOST_REPEATS 99
 
 struct outcome {
 	const struct peer *peer;
-	/* Over the repeats, figure by figure. */
-	struct figures median, least, most;
+	/* It has one or the other. */
+	struct figures figures;
+	struct failure failure;
 };
 
 struct trial {
@@ -27,7 +29,9 @@ struct trial {
 	struct outcome outcomes[MOST_PEERS];
 };
 
-/* Fill in the outcomes, whose peers are set. A run that fails ends the program. */
+/* Fill in the outcomes, whose peers are set. */
 void trial_run(struct trial *trial);
+/* NULL if no peer has figures. */
+const struct outcome *trial_first_measured(const struct trial *trial);
 
 #endif /* BENCH_TRIAL_H */

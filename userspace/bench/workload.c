@@ -116,7 +116,7 @@ uint64_t workload_cost_of_delivery(uint64_t last_ns)
 	loop_drain(last_ns + 2 * MSEC, run.timers);
 	busy_ns = meter_busy_ns() - busy_ns;
 	workload_verify();
-	return busy_ns > inserting_ns ? busy_ns - inserting_ns : 0;
+	return busy_ns - inserting_ns;
 }
 
 void workload_verify(void)
@@ -157,11 +157,23 @@ void record(const char *metric, enum unit unit, double value)
 	record_as("", metric, unit, value);
 }
 
+void record_busy(const char *metric, enum unit unit, uint64_t busy_ns, double among)
+{
+	/* A meter with coarse steps can seem to go backwards. */
+	record(metric, unit, (double)(int64_t)busy_ns / among);
+	run.figures->items[run.figures->count - 1].noise = (double)meter_step_ns / among;
+}
+
 static int compare_times(const void *a, const void *b)
 {
 	uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
 
 	return (first > second) - (first < second);
+}
+
+void sort_times(uint64_t *times_ns, size_t count)
+{
+	qsort(times_ns, count, sizeof(*times_ns), compare_times);
 }
 
 void record_percentiles(const char *prefix, uint64_t *late_ns, size_t count)
@@ -174,7 +186,7 @@ void record_percentiles(const char *prefix, uint64_t *late_ns, size_t count)
 
 	if (!count)
 		errx(EXIT_FAILURE, "no timer fired, so there is no lateness; use more timers");
-	qsort(late_ns, count, sizeof(*late_ns), compare_times);
+	sort_times(late_ns, count);
 	for (size_t i = 0; i < count; i++)
 		sum_ns += late_ns[i];
 	record_as(prefix, "mean", UNIT_MICROSECONDS, (double)sum_ns / count / USEC);

@@ -3,34 +3,11 @@
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 
+#include "figure.h"
 #include "ledger.h"
 #include "loop.h"
 #include "meter.h"
 #include "mode.h"
-
-#define MOST_FIGURES 20
-
-enum unit {
-	/* Instructions or nanoseconds, from which the empty peer's are subtracted. */
-	UNIT_COST,
-	/* System calls, likewise. */
-	UNIT_CALLS,
-	UNIT_BYTES,
-	UNIT_MICROSECONDS,
-	UNIT_PERCENT,
-	UNIT_COUNT,
-};
-
-struct figure {
-	char metric[24];
-	enum unit unit;
-	double value;
-};
-
-struct figures {
-	unsigned int count;
-	struct figure items[MOST_FIGURES];
-};
 
 struct workload {
 	const char *name;
@@ -108,7 +85,11 @@ void workload_verify(void);
 void workload_record_lateness(void);
 void workload_record_lone_lateness(void);
 
+void sort_times(uint64_t *times_ns, size_t count);
+
 void record(const char *metric, enum unit unit, double value);
+/* A difference of meter_busy_ns(), divided by @among. */
+void record_busy(const char *metric, enum unit unit, uint64_t busy_ns, double among);
 /* Mean, percentiles and worst, under names that start with @prefix. Sorts @late_ns. */
 void record_percentiles(const char *prefix, uint64_t *late_ns, size_t count);
 

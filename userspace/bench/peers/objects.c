@@ -83,7 +83,8 @@ static void process_flags_open(const struct peer_setup *setup)
 
 #define OBJECT_OPERATIONS                                                        \
 	.insert = object_insert, .move = object_start, .cancel = object_destroy, \
-	.stop = object_stop, .start = object_start, .scatter = objects_scatter, .wait = wheel_wait
+	.stop = object_stop, .start = object_start, .scatter = objects_scatter,  \
+	.embedded_bytes = sizeof(struct twheel_timer), .wait = wheel_wait
 
 static const struct peer device = {
 	.name = "objects",

@@ -43,9 +43,11 @@ static int posix_insert(uint32_t index, uint64_t deadline_ns)
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
 				  .sigev_signo = SIGRTMIN,
 				  .sigev_value.sival_int = (int)index };
+	int ret = timer_create(CLOCK_MONOTONIC, &event, &timers[index]);
 
-	must(timer_create(CLOCK_MONOTONIC, &event, &timers[index]),
-	     "timer_create (each timer takes a pending signal; see ulimit -i)");
+	if (ret && errno == EAGAIN)
+		unable("each timer takes a pending signal", "raise ulimit -i, or lower --timers");
+	must(ret, "timer_create");
 	return posix_move(index, deadline_ns);
 }
 

@@ -12,7 +12,7 @@ static int *descriptors;
 static void create(uint32_t index)
 {
 	descriptors[index] = must(timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK),
-				  "timerfd_create (each timer takes a descriptor; see ulimit -n)");
+				  "a timerfd for each timer");
 	loop_watch(descriptors[index], index);
 }
 

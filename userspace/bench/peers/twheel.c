@@ -18,7 +18,7 @@ struct twheel *wheel_open(const struct peer_setup *setup, enum twheel_engine eng
 		options.limit = TWHEEL_LIMIT_MAX;
 	ret = twheel_open(&wheel, &options);
 	if (ret)
-		errx(EXIT_FAILURE, "%s", twheel_open_error(ret));
+		unable(twheel_open_error(ret), NULL);
 	/* The other peers, too, are handed the memory of their timers beforehand. */
 	check(twheel_reserve(wheel, setup->timers), "twheel_reserve");
 	loop_watch(twheel_fd(wheel), 0);

@@ -15,7 +15,7 @@ static void run_crowd(void)
 	workload_open(ledger_note);
 	deadline_ns = workload_start(TIMEOUT_NS) + TIMEOUT_NS;
 	workload_draw_deadlines(deadline_ns, 0);
-	record("per-timer", UNIT_COST, (double)workload_cost_of_delivery(deadline_ns) / run.timers);
+	record_busy("per-timer", UNIT_COST, workload_cost_of_delivery(deadline_ns), run.timers);
 }
 
 const struct workload crowd_workload = {

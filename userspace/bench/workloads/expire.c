@@ -61,7 +61,7 @@ static void run_expire(void)
 	busy_ns = meter_busy_ns() - busy_ns;
 
 	workload_verify();
-	record("per-timer", UNIT_COST, (double)busy_ns / run.timers);
+	record_busy("per-timer", UNIT_COST, busy_ns, run.timers);
 }
 
 const struct workload expire_workload = {

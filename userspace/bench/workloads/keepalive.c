@@ -105,7 +105,7 @@ static uint32_t survivors(void)
 }
 
 /* Return: how far @meter moved from the first insert until 33 s after the last turn. */
-static double play(step *middle, uint64_t round_ns, uint64_t (*meter)(void))
+static uint64_t play(step *middle, uint64_t round_ns, uint64_t (*meter)(void))
 {
 	const struct peer_setup setup = { .timers = run.timers,
 					  .timeout_ns = middle == change_phase ? 0 : TIMEOUT_NS };
@@ -130,12 +130,12 @@ static double play(step *middle, uint64_t round_ns, uint64_t (*meter)(void))
 	reading = meter() - reading;
 
 	workload_verify();
-	return (double)reading;
+	return reading;
 }
 
 static void record_cost(step *middle, uint64_t round_ns)
 {
-	record("per-timer", UNIT_COST, play(middle, round_ns, meter_busy_ns) / run.timers);
+	record_busy("per-timer", UNIT_COST, play(middle, round_ns, meter_busy_ns), run.timers);
 }
 
 static void run_keepalive(void)
@@ -173,7 +173,7 @@ static void run_restart(void)
 /* A run of its own, because counting makes each system call dearer. */
 static void run_calls(void)
 {
-	record("added", UNIT_CALLS, play(move_each, 3 * SEC, meter_system_calls));
+	record("added", UNIT_CALLS, (double)play(move_each, 3 * SEC, meter_system_calls));
 	record("operations", UNIT_COUNT, (double)run.timers * ROUNDS - survivors());
 }
 

@@ -43,10 +43,10 @@ static void run_unused(void)
 
 	for (int i = 0; i < WHEELS; i++) {
 		struct twheel *wheel;
-		int ret = twheel_open(&wheel, NULL);
+		int ret = twheel_open(&wheel, run.peer->wheel);
 
 		if (ret)
-			errx(EXIT_FAILURE, "%s", twheel_open_error(ret));
+			unable(twheel_open_error(ret), NULL);
 	}
 	record("per-wheel", UNIT_BYTES, (double)(free_bytes - meter_free_bytes()) / WHEELS);
 }

@@ -160,7 +160,7 @@ static void run_mixed(void)
 	for (unsigned int i = 0; i < run.threads; i++)
 		check(-pthread_join(producers[i].thread, NULL), "pthread_join");
 	wakeups = meter_wakeups() - wakeups;
-	record("cpu", UNIT_PERCENT, 100.0 * (double)(meter_busy_ns() - busy_ns) / DURATION_NS);
+	record_busy("cpu", UNIT_PERCENT, meter_busy_ns() - busy_ns, DURATION_NS / 100.0);
 	record("wakeups", UNIT_COUNT, (double)wakeups);
 
 	/* Those that fire from here on have waited for the check, not for the peer. */

@@ -76,8 +76,8 @@ static void run_operations(void)
 
 	start_ns = workload_start(lead_ns + WINDOW_NS) + lead_ns;
 	workload_draw_deadlines(start_ns, WINDOW_NS);
-	record("expire", UNIT_COST,
-	       (double)workload_cost_of_delivery(start_ns + WINDOW_NS) / run.timers);
+	record_busy("expire", UNIT_COST, workload_cost_of_delivery(start_ns + WINDOW_NS),
+		    run.timers);
 }
 
 const struct workload operations_workload = {

@@ -74,7 +74,7 @@ static void run_request(void)
 	loop_at(0, make_all_due);
 	loop_drain(clock_now() + 102 * MSEC, timers);
 	workload_verify();
-	record("per-timer", UNIT_COST, (double)busy_ns / requests);
+	record_busy("per-timer", UNIT_COST, busy_ns, requests);
 	record("in-turns", UNIT_COST, (double)in_turns_ns / requests);
 }
 

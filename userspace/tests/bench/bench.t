@@ -32,10 +32,14 @@ guest_runs='
 	run loops $rivals --json -n 200 -p '$loop_peers' -w keepalive-embedded,request,restart,expire
 	run modes $rivals --json -n 200 -p objects,objects-process,tor --spaced --scattered \
 		-w keepalive-embedded,request,restart,expire
+	run tight $rivals --json -n 5K -p tor -w restart
+	run spaced $rivals --json -n 5K -p tor -w restart --spaced
 	run periods $bench --json -n 200 -p timerfd-open -w interval
 	run shared $bench --json -n 600 -t 4 -p heap,twheel-process -w mixed
 	run memory $bench --json -n 5K -p timerfd -w memory
 	run typed $bench --json -n "1.1k, 2_000,3e2,0.001m" -p HEAP -w Crowd
+	run lists $bench --json -n "100, 200 ," -n 100,000 -p "heap , floor" -p twheel-process,heap \
+		-w memory -w " crowd"
 	run table $bench -n 200 -p heap,twheel -w crowd --against heap -r 2
 	for peer in losing doubling hasty deaf; do
 		run $peer $faulty -n 200 -p $peer -w keepalive
@@ -50,11 +54,14 @@ guest_runs='
 	# The build directory may be closed to others.
 	cp $bench /tmp/twheel-bench
 	bench=/tmp/twheel-bench
+	run fault-beside $faulty --json -n 200 -p losing,heap -w crowd
 	run forbidden su nobody -c "$bench -n 200 -p twheel -w crowd"
-	run unprivileged su nobody -c "$bench -n 200 -p heap -w crowd"
+	run unprivileged su nobody -c "$bench --json -n 200 -p heap -w crowd"
 	run process-time su nobody -c "$bench -n 200 -p twheel-process -w crowd --process-time"
 	rmmod twheel
-	run missing $bench -n 200 -p twheel -w crowd'
+	run missing $bench --json -n 200 -p twheel,heap -w crowd
+	run defaults sh -c "ulimit -n 100; $bench -n 200 -w crowd; $bench -n 50 -w crowd --json >&2"
+	run absent $bench --json -n 200 -p tor,io_uring,heap -w crowd'
 
 guest() {
 	scripts/vm --counted --timeout 900 --with "$bench" --with "$faulty" --with "$rivals" \
@@ -66,6 +73,18 @@ guest() {
 ended() {
 	cat "$tmp/$1.err"
 	grep -qx "exit $2" "$tmp/$1.err" && grep -Eq -- "${3:-}" "$tmp/$1.err"
+}
+
+# kept RUN FAULT: the first peer has a reason and no figure, the last a figure, and the status is 1.
+kept() {
+	ended "$1" 1 && jq -e --argjson fault "$2" '(.failures | length == 1 and .[0].fault == $fault)
+		and .results[-1].peer == "heap" and .results[0].peer != .failures[0].peer' "$tmp/$1.out"
+}
+
+unable_defaults_are_rows() {
+	cat "$tmp/defaults.out"
+	ended defaults 0 '"peer": "timerfd-open"' && tr -s ' \n' ' ' <"$tmp/defaults.out" |
+		grep 'timerfd cannot run: .*Too many open files; raise ulimit -Hn from 100.* twheel cannot run: .*modprobe'
 }
 
 # gave RUN JQ-CONDITION
@@ -96,10 +115,11 @@ table_is_complete() {
 		"$tmp/table.out") == 8))
 }
 
-# Each move has 1,200 other instructions around it, and a timer has ten moves.
+# Each move has 1,200 other instructions around it, and a timer has ten moves. With few
+# timers, the kernel's own chores would be a large part of each one's cost.
 other_work_is_subtracted() {
 	jq -es 'map(.results[] | select(.peer == "tor" and .workload == "restart").value) |
-		length == 2 and (.[0] - .[1] | fabs) < 600' "$tmp/loops.out" "$tmp/modes.out"
+		length == 2 and (.[0] - .[1] | fabs) < 600' "$tmp/tight.out" "$tmp/spaced.out"
 }
 
 host_says_time() {
@@ -122,6 +142,19 @@ bad_numbers_are_refused() {
 	for number in 0 -1 1G 1KK 1.5 1.0005k k 0x10 nan 1_ '' 51M 99999999999999999999; do
 		refuses "'$number' is not a number" --timers "$number" || return
 	done
+}
+
+ambiguous_lists_are_refused() {
+	local list
+
+	for list in 1,500 100,200 1,500,500 1,5k 10k,2,500; do
+		refuses "'$list' could be one number or a list" -w crowd -n "$list" || return
+	done
+}
+
+beyond_its_size_is_explained() {
+	"$bench" -w crowd -p posix -n 1M >"$tmp/out"
+	(($? == 1)) && grep 'posix  *cannot run: it goes no further than' "$tmp/out"
 }
 
 lost_output_is_a_failure() {
@@ -167,12 +200,27 @@ loop_verdict() {
 	scripts/benchmark/report "$tmp/results" | grep "^| request on objects:.*$2"
 }
 
+# section TABLE DIRECTORY
+section() {
+	sed -n "/<!-- table: $1 /,/<!-- end/p" "$2/performance.md"
+}
+
+# In real time, with objects at 100 ns, and the rivals at 200 but for request, which is noise.
+shares_are_reported() {
+	jq '.measure = "time" | .results |= map(.timers = 100000 | .scattered = false |
+		.value = if .peer == "objects-process" then 100 else 200 end |
+		.in_noise = (.workload == "request")) |
+		.results += (.results | map(select(.peer == "tor") | .peer = "haproxy"))' \
+		"$tmp/modes.out" >"$tmp/results/three.json"
+	scripts/benchmark/report "$tmp/results" | grep -E '^\| spaced, 100K +\| +0.50 \| +\| +0.50 '
+}
+
 manual_is_refreshed() {
 	cp docs/performance.md "$tmp/docs" &&
 		scripts/benchmark/report --docs "$tmp/docs" "$tmp/results" &&
 		grep -E '^\| timerfd-open +\| +699 ' "$tmp/docs/performance.md" &&
-		grep -E '^\| haproxy( +\| +361){4} ' "$tmp/docs/performance.md" &&
-		grep -x 'Not run.' "$tmp/docs/performance.md" &&
+		grep -E '^\| haproxy( +\| +131){4} ' "$tmp/docs/performance.md" &&
+		diff <(section lateness docs) <(section lateness "$tmp/docs") &&
 		grep -q '</svg>' "$tmp/docs/plots/keepalive.svg"
 }
 
@@ -191,9 +239,10 @@ check "threads share the heap and the process engine" gave shared '.results | le
 check "the counted guest is recognised" gave peers '.measure == "instructions"'
 check "the host is not taken for it" host_says_time
 check "the JSON has its documented fields" gave peers '
-	keys_unsorted == ["version", "kernel", "measure", "scope", "results"] and (.results | all(
+	keys_unsorted == ["version", "kernel", "measure", "scope", "results", "failures", "cpu"] and
+	(.results | all(
 	keys_unsorted == ["workload", "peer", "timers", "threads", "repeats", "metric", "unit",
-		"value", "min", "max", "spaced", "scattered"]))'
+		"value", "min", "max", "spaced", "scattered", "noise", "in_noise"]))'
 check "the meter sees work in the kernel" gave peers \
 	'.results | any(.peer == "timerfd" and .workload == "keepalive" and .value > 5000)'
 check "the meter sees memory in the kernel" gave memory '.results[0].value > 200'
@@ -212,8 +261,15 @@ check "the mixed workload checks its timers too" ended mixed-doubling 1 'fired t
 
 check "a missing device is explained" ended missing 1 'modprobe'
 check "a forbidden device is explained" ended forbidden 1 'group'
-check "without root it names the way out" ended unprivileged 1 'use --process-time'
-check "which works" ended process-time 0
+check "a peer that cannot run costs no other" kept missing false
+check "nor does one that fails" kept fault-beside true
+check "nor one that this build lacks" kept absent false
+check "for which there is a remedy" ended absent 1 'not in this build; use .*bench-rivals'
+check "one that was not named is only a row" unable_defaults_are_rows
+check "the whole machine is measured without root" gave unprivileged '.scope == "system"'
+check "a figure under the meter's step is noise" gave unprivileged \
+	'.results[0] | .in_noise and .min >= 0 and .noise == 50000'
+check "the process alone can be measured" ended process-time 0
 check "--help" says --help '^Usage: twheel-bench'
 check "--version" says --version '^twheel-bench [0-9]+\.[0-9]+\.[0-9]+$'
 check "an unknown workload is refused before any run" refuses "no workload 'x'" -w lone,x
@@ -222,15 +278,24 @@ check "an unknown option is refused" refuses "unrecognized option" --x
 check "an argument is refused" refuses "unexpected argument" x
 check "numbers and names are read as people type them" gave typed \
 	'[.results[].timers] == [1100, 2000, 300, 1000]'
+check "lists add up, and may have spaces" gave lists '.results | length == 18 and
+	(map(.timers) | unique) == [100, 200, 100000] and (map(.peer) | unique | length) == 3'
+check "a list that could be a number is refused" ambiguous_lists_are_refused
+check "an unquoted list is explained" refuses "a list is one word" -p heap, twheel
+check "an empty list is refused" refuses "the list is empty" -w ,
+check "a second value is not dropped" refuses "given twice" -w crowd -r 2 -r 3
+check "what was typed stays text" refuses "no peer '?\[2J'" -p $'\e[2J'
+check "help is understood" says help '^Usage: twheel-bench'
 check "lost output is a failure" lost_output_is_a_failure
 check "bad numbers are refused" bad_numbers_are_refused
 check "comparing with an absent peer is refused" refuses "not among" -p heap --against twheel
-check "a size beyond every peer is refused" refuses "no further than" -p posix -n 1M
+check "a size beyond a peer is explained" beyond_its_size_is_explained
 check "the man page names every workload, peer and option" manual_names_everything
 
 check "a target that is reached is met" verdict 700 ' met '
 check "a target that is not is missed" verdict 699 missed
-check "an event loop's target is met at its bound" loop_verdict 360 ' met '
-check "and missed beyond it" loop_verdict 361 missed
+check "an event loop's target is met at its bound" loop_verdict 130 ' met '
+check "and missed beyond it" loop_verdict 131 missed
+check "shares of the rivals' time leave noise out" shares_are_reported
 check "the manual's tables and plots are rewritten" manual_is_refreshed
 plan
