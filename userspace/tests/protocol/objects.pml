@@ -23,6 +23,7 @@
  *   - A floor that is seen late. Here it is seen at once; floor.litmus shows that it is
  *     seen by the time of a claim.
  *   - A refused kick in tw_refile().
+ *   - NO_WAIT with a destroy's second store, which can overwrite the other's insert.
  */
 
 /* The object's copy of its word. */
