@@ -7,11 +7,12 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "ids.h"
-#include "debug-format.h"
+#include "owner.h"
 #include "rig.h"
 
 #define PAGE 4096
+/* For a label: a probe, the debug page, two for each of the two arrays, and the text. */
+#define LEAST_READS 7
 
 static struct twheel_timer timers[20000];
 static int idle_calls, retry_calls;
@@ -190,7 +191,7 @@ static void bad_pointers_spoil_only_their_own_timers(void **state)
 	char *page = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 			  0);
 	struct twheel *wheel = open_wheel(NULL);
-	struct tw_ids *ids, sound;
+	struct tw_segments owners, labels;
 
 	assert_int_equal(mprotect(page + PAGE, PAGE, PROT_NONE), 0);
 	begin(wheel, 0, on_idle, strcpy(page + PAGE - sizeof("last"), "last"));
@@ -202,45 +203,45 @@ static void bad_pointers_spoil_only_their_own_timers(void **state)
 	page[PAGE - 1] = '!';
 	expect_groups(wheel, "label", "3 unknown;1 d;");
 
-	/* As if freed without a destroy, and as if it were another index's. */
-	ids = tw_ids_of(wheel);
+	/* An object that is freed without a destroy still has its callback named. */
 	memset(&timers[0], 0, sizeof(*timers));
-	ids->owners[1] = ids->owners[3];
-	ids->owners[2] = (uintptr_t)page + PAGE - 8;
-	expect_groups(wheel, "callback", "3 unknown;1 on_idle;");
+	tw_owner_of(wheel, 1)->use = TW_FREE;
+	tw_owner_of(wheel, 2)->use = UINT8_MAX;
+	expect_groups(wheel, "callback", "2 on_idle;2 unknown;");
 
-	sound = *ids;
-	ids->label_count = UINT32_MAX;
-	ids->labels = NULL;
+	owners = wheel->owners;
+	labels = wheel->labels;
+	wheel->labels.starts[TW_FIRST_SEGMENT] = page + PAGE - 8;
 	expect_groups(wheel, "label", "4 unknown;");
-	ids->size = UINT32_MAX;
-	ids->owners = (void *)-8;
+	wheel->owners.starts[TW_FIRST_SEGMENT] = (void *)-8;
 	expect_groups(wheel, "callback", "4 unknown;");
-	*ids = sound;
+	wheel->owners.starts[TW_FIRST_SEGMENT] = NULL;
+	expect_groups(wheel, "callback", "4 unknown;");
+	wheel->owners = owners;
+	wheel->labels = labels;
 	munmap(page, 2 * PAGE);
 }
 
-static void a_strange_sign_is_refused(void **state)
+static void a_strange_debug_page_is_refused(void **state)
 {
 	static const size_t fields[] = {
-		offsetof(struct tw_sign, version),	offsetof(struct tw_sign, pointer_size),
-		offsetof(struct tw_sign, wheel_offset), offsetof(struct tw_sign, callback_offset),
-		offsetof(struct tw_sign, index_offset), offsetof(struct tw_sign, marks_offset),
+		offsetof(struct tw_debug_page, version),
+		offsetof(struct tw_debug_page, pointer_size),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(fields); i++) {
 		struct twheel *wheel = open_wheel(NULL);
-		char *sign;
+		char *page;
 
 		begin(wheel, 0, on_idle, NULL);
-		sign = (char *)tw_ids_of(wheel)->sign;
-		assert_int_equal(mprotect(sign, PAGE, PROT_READ | PROT_WRITE), 0);
-		sign[fields[i]] = 32;
-		assert_int_equal(mprotect(sign, PAGE, PROT_READ), 0);
+		page = (char *)wheel->debug_page;
+		assert_int_equal(mprotect(page, PAGE, PROT_READ | PROT_WRITE), 0);
+		page[fields[i]] = 32;
+		assert_int_equal(mprotect(page, PAGE, PROT_READ), 0);
 		expect_refusal(NULL, format("timers %u --by callback", id_of(wheel)), 1,
-			       "newer than this twheelctl");
+			       "this twheelctl, or its memory is damaged");
 		close_wheel(wheel);
-		assert_int_equal(msync(sign, PAGE, MS_ASYNC), -1);
+		assert_int_equal(msync(page, PAGE, MS_ASYNC), -1);
 	}
 }
 
@@ -258,19 +259,25 @@ static void groups_are_limited_in_number(void **state)
 		       "LABEL\n +5 [^(\n]*\\(others\\)\n +2 .* 7\n +1 .* 0$");
 }
 
+static void await_stop(pid_t child)
+{
+	int status;
+
+	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+	assert_true(WIFSTOPPED(status));
+}
+
 /* A child that has called @work, and has stopped. */
 static pid_t stopped_child(void (*work)(struct twheel *wheel), struct twheel *wheel)
 {
 	pid_t child = fork();
-	int status;
 
 	if (!child) {
 		work(wheel);
 		raise(SIGSTOP);
 		_exit(0);
 	}
-	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
-	assert_true(WIFSTOPPED(status));
+	await_stop(child);
 	return child;
 }
 
@@ -286,24 +293,50 @@ static void go_on(struct twheel *wheel)
 	MUST(!twheel_timeout_begin(wheel, &timers[2], on_retry, HOUR));
 }
 
+static void stay_idle(struct twheel *wheel)
+{
+}
+
+static void go_on_later(struct twheel *wheel)
+{
+	raise(SIGSTOP);
+	go_on(wheel);
+}
+
+/* Close the wheel. Return: a stopped child, which has taken it over and gone on. */
+static pid_t hand_over(struct twheel *wheel)
+{
+	pid_t child = stopped_child(go_on_later, wheel);
+
+	close_wheel(wheel);
+	kill(child, SIGCONT);
+	await_stop(child);
+	return child;
+}
+
 static void the_process_that_went_on_is_read(void **state)
 {
 	struct twheel *wheel = open_wheel(NULL);
 	const char *words = format("timers %u --by callback -j", id_of(wheel));
 	struct outcome outcome;
-	pid_t child;
+	pid_t idler, heir;
 
 	begin(wheel, 0, on_idle, NULL);
-	child = stopped_child(go_on, wheel);
+	idler = stopped_child(stay_idle, wheel);
+	assert_contains(twheelctl_after(NULL, words).err,
+			format("has 2 handles; using that of process %d", getpid()));
+
+	heir = hand_over(wheel);
 	outcome = twheelctl_after(NULL, words);
 	assert_string_equal(summary(outcome.out), "2 on_retry;1 on_idle;");
-	assert_contains(outcome.err, format("has 2 handles; using that of process %d", child));
-	expect_groups(wheel, format("callback --pid %d", getpid()), "2 unknown;1 on_idle;");
+	assert_contains(outcome.err, format("has 2 handles; using that of process %d", heir));
+	assert_string_equal(summary(twheelctl(format("%s --pid %d", words, idler))),
+			    "2 unknown;1 on_idle;");
 	expect_refusal(NULL, format("%s --pid 1", words), 1, "process 1 does not hold");
 
-	close_wheel(wheel);
+	end_child(idler);
 	assert_string_equal(summary(twheelctl(words)), "2 on_retry;1 on_idle;");
-	end_child(child);
+	end_child(heir);
 	expect_refusal(NULL, words, 1, "there is no wheel");
 }
 
@@ -313,7 +346,7 @@ static struct {
 	pid_t child;
 	int read;
 	bool reached;
-	uintptr_t *owners;
+	struct tw_owner *owners;
 	struct tw_label *labels;
 	unsigned int seed;
 } step;
@@ -330,7 +363,7 @@ static void run_to_step(void (*hook)(int read), const char *words, struct outcom
 	step.reached = false;
 	*outcome = twheelctl_stepped(hook, words);
 	step.read++;
-	assert_true(step.reached || step.read > 8);
+	assert_true(step.reached || step.read > LEAST_READS);
 }
 
 static void end_target(int read)
@@ -350,8 +383,7 @@ static void a_process_may_end_at_any_read(void **state)
 		const char *words = format("timers %u --by label -j", id_of(wheel));
 
 		begin(wheel, 0, on_idle, "a");
-		step.child = stopped_child(go_on, wheel);
-		close_wheel(wheel);
+		step.child = hand_over(wheel);
 		run_to_step(end_target, format("%s -p %d", words, step.child), &outcome);
 		if (outcome.status) {
 			assert_contains(outcome.err, format("process %d ended while", step.child));
@@ -361,7 +393,7 @@ static void a_process_may_end_at_any_read(void **state)
 	} while (outcome.status);
 	if (!step.reached)
 		end_child(step.child);
-	assert_true(step.read > 8);
+	assert_true(step.read > LEAST_READS);
 	assert_string_equal(summary(outcome.out), "2 unlabelled;1 a;");
 }
 
@@ -370,40 +402,22 @@ static const char *own_groups(const char *what)
 	return format("timers %u --by %s -j -p %d", id_of(step.wheel), what, getpid());
 }
 
-static void reach(struct twheel *wheel, uint32_t index)
-{
-	assert_int_equal(twheel_id_take(wheel, index), 0);
-	assert_int_equal(twheel_label(wheel, index, "far"), 0);
-}
-
-/* First from the heap to a mapping, and then from there to a larger one. */
+/* Each array gets a new segment, with an armed object in it. */
 static void grow_arrays(int read)
 {
-	const struct tw_ids *ids = tw_ids_of(step.wheel);
-	const struct tw_ids before = *ids;
+	const uint32_t index = 70000;
 
-	if (!has_come(read) && read != step.read + 2)
+	if (!has_come(read))
 		return;
-	reach(step.wheel, read == step.read ? 33000 : 70000);
-	assert_true(read != step.read ||
-		    (ids->owners != before.owners && ids->labels != before.labels));
+	assert_null(tw_owner_find(step.wheel, index));
+	assert_int_equal(twheel_timer_adopt(step.wheel, &timers[2], on_idle,
+					    TWHEEL_ID(index, TWHEEL_TIMER_TAG)),
+			 0);
+	assert_int_equal(twheel_timer_label(&timers[2], "far"), 0);
+	assert_int_equal(twheel_timer_start_after(&timers[2], HOUR), 0);
 }
 
-/* As if its thread were preempted between mremap() and the store of what that returned. */
-static void move_arrays_slowly(int read)
-{
-	struct tw_ids *ids = tw_ids_of(step.wheel);
-
-	if (has_come(read)) {
-		ids->owners = (void *)PAGE;
-		ids->labels = (void *)PAGE;
-	} else if (read == step.read + 10) {
-		ids->owners = step.owners;
-		ids->labels = step.labels;
-	}
-}
-
-static void expect_no_harm_from(void (*hook)(int read))
+static void the_arrays_may_grow_at_any_read(void **state)
 {
 	step.read = 0;
 	do {
@@ -412,20 +426,11 @@ static void expect_no_harm_from(void (*hook)(int read))
 		step.wheel = open_wheel(NULL);
 		begin(step.wheel, 0, on_idle, "a");
 		begin(step.wheel, 1, on_idle, "b");
-		step.owners = tw_ids_of(step.wheel)->owners;
-		step.labels = tw_ids_of(step.wheel)->labels;
-		run_to_step(hook, own_groups("label"), &outcome);
-		if (hook == move_arrays_slowly)
-			hook(step.read + 10);
-		assert_string_equal(summary(outcome.out), "1 a;1 b;");
+		run_to_step(grow_arrays, own_groups("label"), &outcome);
+		assert_matches(summary(outcome.out),
+			       step.read == 1 ? "^1 a;1 b;1 far;$" : "^1 a;1 b;(1 far;)?$");
 		close_wheel(step.wheel);
 	} while (step.reached);
-}
-
-static void the_arrays_may_move_at_any_read(void **state)
-{
-	expect_no_harm_from(grow_arrays);
-	expect_no_harm_from(move_arrays_slowly);
 }
 
 #define SCRIBBLED 40
@@ -437,12 +442,11 @@ static void scribble_on(void *memory, size_t size)
 
 static void scribble(int read)
 {
-	struct tw_ids *ids = tw_ids_of(step.wheel);
-
 	scribble_on(timers, SCRIBBLED * sizeof(*timers));
 	scribble_on(step.owners, SCRIBBLED * sizeof(*step.owners));
 	scribble_on(step.labels, SCRIBBLED * sizeof(*step.labels));
-	scribble_on(ids, sizeof(*ids));
+	scribble_on(&step.wheel->owners, sizeof(step.wheel->owners));
+	scribble_on(&step.wheel->labels, sizeof(step.wheel->labels));
 }
 
 static void scribbling_changes_no_total(void **state)
@@ -450,20 +454,24 @@ static void scribbling_changes_no_total(void **state)
 	for (unsigned int seed = 0; seed < 12; seed++) {
 		const char *what = seed % 2 ? "label" : "callback";
 		json_t *groups, *group;
+		struct tw_segments owners, labels;
 		struct outcome outcome;
-		struct tw_ids sound;
+		const char *sound;
 		json_int_t armed = 0;
 		size_t i;
 
 		step.wheel = open_wheel(NULL);
 		for (int j = 0; j < SCRIBBLED; j++)
 			begin(step.wheel, j, on_idle, "a");
-		sound = *tw_ids_of(step.wheel);
-		step.owners = sound.owners;
-		step.labels = sound.labels;
+		sound = summary(twheelctl(own_groups(what)));
+		owners = step.wheel->owners;
+		labels = step.wheel->labels;
+		step.owners = owners.starts[TW_FIRST_SEGMENT];
+		step.labels = labels.starts[TW_FIRST_SEGMENT];
 		step.seed = seed;
 		outcome = twheelctl_stepped(scribble, own_groups(what));
-		*tw_ids_of(step.wheel) = sound;
+		step.wheel->owners = owners;
+		step.wheel->labels = labels;
 		close_wheel(step.wheel);
 
 		assert_int_equal(outcome.status, 0);
@@ -473,14 +481,14 @@ static void scribbling_changes_no_total(void **state)
 			armed += json_integer_value(json_object_get(group, "armed"));
 		json_decref(groups);
 		assert_int_equal(armed, SCRIBBLED);
-		assert_contains(outcome.out, "unknown");
+		assert_string_not_equal(summary(outcome.out), sound);
 	}
 }
 
 static void label_without_memory(struct twheel *wheel)
 {
 	MUST(!setrlimit(RLIMIT_AS, &(struct rlimit){}));
-	MUST(twheel_label(wheel, 100000, "far") == -ENOMEM);
+	MUST(twheel_label(wheel, 10000000, "far") == -ENOMEM);
 	MUST(!twheel_timer_label(&timers[1], "near"));
 }
 
@@ -581,11 +589,11 @@ int main(int argc, char **argv)
 		WATCH_TEST(raw_ids_have_labels_too),
 		WATCH_TEST(labels_stay_text),
 		WATCH_TEST(bad_pointers_spoil_only_their_own_timers),
-		WATCH_TEST(a_strange_sign_is_refused),
+		WATCH_TEST(a_strange_debug_page_is_refused),
 		WATCH_TEST(groups_are_limited_in_number),
 		WATCH_TEST(the_process_that_went_on_is_read),
 		WATCH_TEST(a_process_may_end_at_any_read),
-		WATCH_TEST(the_arrays_may_move_at_any_read),
+		WATCH_TEST(the_arrays_may_grow_at_any_read),
 		WATCH_TEST(scribbling_changes_no_total),
 		WATCH_TEST(want_of_memory_loses_no_label),
 		WATCH_TEST(a_child_with_its_own_wheel_is_read_apart),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * A program for twheelctl to look into, which also builds with libtwheel 1.0.0.
- * It arms some objects, prints its wheel's id, and waits for the end of its input.
+ * A program for twheelctl to look into. It arms some objects, prints its wheel's id,
+ * and waits for the end of its input.
  */
 #include <stdio.h>
 #include <twheel.h>
@@ -30,11 +30,9 @@ int main(void)
 		if (twheel_timeout_begin(wheel, &timers[i], i ? on_stuck : on_flush,
 					 (i + 2) * HOUR))
 			return 1;
-#ifndef RELEASED
 	if (twheel_timer_label(&timers[1], "first") ||
 	    twheel_label_function(wheel, twheel_timer_id(&timers[2]), (void (*)(void))on_flush))
 		return 1;
-#endif
 	printf("%u\n", info.wheel_id);
 	fflush(stdout);
 	getchar();
