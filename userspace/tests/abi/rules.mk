@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
 # The pins are not built here: their suite compiles them, for each machine.
 
-$(BUILD)/tests/features: $(call objects,userspace/tests/abi/features.c) $(LIB_STATIC)
+$(BUILD)/tests/mismatch: $(call objects,userspace/tests/abi/mismatch.c) $(LIB_STATIC)
 	$(link)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * A program written against 1.0.0. It arms timers, prints "holding", and serves a
+ * A program to upgrade the packages under. It arms timers, prints "holding", and serves a
  * heartbeat until its input ends. Every timer must then still be there, and obey.
  */
 #include <poll.h>

@@ -1,16 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The Debian packages, from make deb to purging them, and an upgrade from 1.0.0, on Linux 6.1.
+# The Debian packages, from make deb to purging them, and an upgrade under a live wheel, on Linux 6.1.
 # length: long
-# packages: tools deb package-test history
+# packages: tools deb package-test
 # needs: module-6.1
 # shellcheck disable=SC2016,SC2317
 
 . userspace/tests/install/scratch-root.sh
 
 packages=(twheel-dkms libtwheel1 libtwheel-dev twheel-tools)
-old_version=1.0.0
-old_commit=9c92ec4
+# The packages to upgrade from are this tree's, under a lower number.
+old_version=1.0.99
 
 packages_build_with_the_headers_version() {
 	local package
@@ -57,8 +57,11 @@ keep_for_the_upgrade() {
 }
 
 old_packages_install() {
-	git archive --prefix=old/ "$old_commit" | tar -C "$tmp" -x &&
-		MAKEFLAGS='' DEB_BUILD_OPTIONS=noautodbgsym make -C "$tmp/old" BUILD=build deb &&
+	mkdir "$tmp/old" && tar -C "$tmp/old" --strip-components=1 -xf "$tmp"/deb/twheel_*.tar.* &&
+		rm -r "$tmp/old/debian" &&
+		sed -i "s/${version//./\\.}/$old_version/" \
+			"$tmp"/old/{CHANGELOG.md,module/main.c,userspace/include/twheel.h} &&
+		MAKEFLAGS='' DEB_BUILD_OPTIONS='noautodbgsym nocheck' make -C "$tmp/old" BUILD=build deb &&
 		packages_install "$tmp/old/build/deb"
 }
 
