@@ -3,3 +3,6 @@
 
 $(BUILD)/tests/mismatch: $(call objects,userspace/tests/abi/mismatch.c) $(LIB_STATIC)
 	$(link)
+
+$(BUILD)/tests/many-wheels: $(call objects,userspace/tests/abi/many-wheels.c) $(LIB_STATIC)
+	$(link)
