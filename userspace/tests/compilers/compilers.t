@@ -14,10 +14,10 @@ archive=$BUILD/install/libtwheel.a
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
-# global_names FILE [OPTION]
+# global_names FILE [OPTION]: not DW.ref, which all code with cleanup handlers shares.
 global_names() {
-	nm --extern-only --defined-only "$@" | awk 'NF == 3 && $2 != "A" { print $3 }' |
-		sed 's/@.*//' | sort
+	nm --extern-only --defined-only "$@" |
+		awk 'NF == 3 && $2 != "A" && $3 !~ /^DW\.ref\./ { print $3 }' | sed 's/@.*//' | sort
 }
 
 archive_exports_only_the_calls() {

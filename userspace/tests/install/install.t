@@ -42,9 +42,10 @@ only_versioned_calls_are_exported() {
 	exported | grep -q '^twheel_open@@' && ! exported | grep -v '^twheel_[a-z_]*@@TWHEEL_[0-9.]*$'
 }
 
+# DW.ref is the compiler's, and is shared by all code that has cleanup handlers.
 archive_exports_the_same() {
-	nm --extern-only --defined-only "$lib/libtwheel.a" | awk 'NF == 3 { print $3 }' | sort |
-		diff <(calls) -
+	nm --extern-only --defined-only "$lib/libtwheel.a" |
+		awk 'NF == 3 && $3 !~ /^DW\.ref\./ { print $3 }' | sort | diff <(calls) -
 }
 
 every_call_has_a_page() {
