@@ -235,7 +235,7 @@ static void made_up_words_are_dropped(struct kunit *test)
 		tw_word(TWHEEL_FIRED, 1, 0, 0) | TWHEEL_WORD_FILED,
 	};
 
-	/* Met in the queue, in a slot that is lowered and at the front; with periods or not. */
+	/* Met in the queue, in a slot that is cascaded and at the front; with periods or not. */
 	for (u32 i = 0; i < 3 * ARRAY_SIZE(made_up); i++) {
 		for (u32 index = i; index < 2 * TW_PERIOD_GROUP; index += TW_PERIOD_GROUP) {
 			if (i % 3)
@@ -431,6 +431,77 @@ static void sweeps_do_not_count_stopped_timers(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, table_of(test)->words[1], 0);
 }
 
+static void the_floor_is_above_a_word_before_it_fires(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+	const u64 word = armed_for(10) | TWHEEL_WORD_FILED;
+	struct tw_run run;
+
+	insert_at(test, 0, 10);
+	pass_at(test, 9);
+	KUNIT_EXPECT_FALSE(test, tw_map_below_floor(table->map, word));
+	/* With no pass before the read. */
+	KUNIT_ASSERT_TRUE(test, tw_delivery_collect(table, TICK_NS(10), 1, &run));
+	KUNIT_EXPECT_EQ(test, table->words[0], word);
+	KUNIT_EXPECT_TRUE(test, tw_map_below_floor(table->map, word));
+}
+
+static void the_floor_is_above_the_words_that_need_hints(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+
+	insert_run(test, 0, CAPACITY, 10, TWHEEL_PRIORITY_NORMAL);
+	pass_at(test, 1);
+	KUNIT_EXPECT_TRUE(test, tw_map_needs_hint(table->map, table->words[0]));
+	KUNIT_EXPECT_TRUE(test, tw_map_below_floor(table->map, table->words[0]));
+	KUNIT_EXPECT_FALSE(test, tw_map_below_floor(table->map, armed_for(11)));
+}
+
+static void the_floor_of_a_shared_wheel_stays_at_the_top(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+
+	tw_table_raise_floor(table, U64_MAX);
+	insert_run(test, 0, CAPACITY, 10, TWHEEL_PRIORITY_NORMAL);
+	pass_at(test, 10);
+	grow_to(test, LIMIT);
+	expect_run(test, 0, CAPACITY);
+	KUNIT_EXPECT_EQ(test, table->map->floor, U64_MAX);
+}
+
+static void a_hint_files_a_filed_word_that_the_wheel_does_not_hold(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+	const u64 hint = TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE;
+
+	table->words[0] = armed_for(10) | TWHEEL_WORD_FILED;
+	table->words[1] = armed_for(10) | TWHEEL_WORD_FILED;
+	/* This one's announcement is still to come, and decides its place in the order. */
+	table->words[2] = armed_for(10);
+	enqueue(test, hint | 0);
+	enqueue(test, hint | 2);
+	KUNIT_EXPECT_EQ(test, tw_table_kick(table, hint | 1, 0), 0);
+	pass_at(test, 10);
+	expect_run(test, 0, 2);
+	expect_nothing_due(test);
+}
+
+static void only_the_first_high_timer_asks_for_a_pass(struct kunit *test)
+{
+	struct tw_table *table = table_of(test);
+
+	insert_at(test, 0, 10);
+	pass_at(test, 0);
+	insert_at(test, 1, 20);
+	KUNIT_EXPECT_FALSE(test, table->needs_pass);
+	insert_run(test, 2, 1, 20, TWHEEL_PRIORITY_HIGH);
+	KUNIT_EXPECT_TRUE(test, table->needs_pass);
+	pass_at(test, 0);
+	KUNIT_EXPECT_EQ(test, table->map->waiting, TWHEEL_WAITING_MIXED);
+	insert_run(test, 3, 1, 20, TWHEEL_PRIORITY_HIGH);
+	KUNIT_EXPECT_FALSE(test, table->needs_pass);
+}
+
 static struct kunit_case table_cases[] = {
 	KUNIT_CASE(a_drain_files_frees_and_asks_for_a_pass),
 	KUNIT_CASE(a_full_queue_keeps_its_order_lap_after_lap),
@@ -459,6 +530,11 @@ static struct kunit_case table_cases[] = {
 	KUNIT_CASE(capacity_grows_in_proportion_up_to_the_limit),
 	KUNIT_CASE(a_batch_stops_at_an_insert_that_needs_memory),
 	KUNIT_CASE(growth_keeps_timers_wherever_they_are),
+	KUNIT_CASE(the_floor_is_above_a_word_before_it_fires),
+	KUNIT_CASE(the_floor_is_above_the_words_that_need_hints),
+	KUNIT_CASE(the_floor_of_a_shared_wheel_stays_at_the_top),
+	KUNIT_CASE(a_hint_files_a_filed_word_that_the_wheel_does_not_hold),
+	KUNIT_CASE(only_the_first_high_timer_asks_for_a_pass),
 	{},
 };
 

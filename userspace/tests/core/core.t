@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The wheel and the table against their models, under ASan and UBSan.
-# variants: wheel table delivery
+# variants: wheel table delivery floor
 # tier: quick
 # length(table): long
 # needs: asan/tests/%
