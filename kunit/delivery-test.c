@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The order of records, and what happens between a read's note and its commit. */
+/* The order of records, and what happens between collecting and committing them. */
 #include "fixture.h"
 
 /* Where each priority's indexes start. */
@@ -186,7 +186,7 @@ static void rearming_in_the_past_starves_nobody(struct kunit *test)
 	}
 }
 
-static void a_note_changes_no_word(struct kunit *test)
+static void collecting_changes_no_word(struct kunit *test)
 {
 	insert_at(test, 0, 1);
 	collect_at(test, 1, 1);
@@ -255,12 +255,12 @@ static void expect_one_winner_after_a_kick(struct kunit *test, u64 period_ns)
 	expect_nothing_due(test);
 }
 
-static void a_timer_noted_by_two_readers_fires_once(struct kunit *test)
+static void a_timer_collected_by_two_readers_fires_once(struct kunit *test)
 {
 	expect_one_winner_after_a_kick(test, 0);
 }
 
-static void a_period_noted_by_two_readers_fires_once(struct kunit *test)
+static void a_period_collected_by_two_readers_fires_once(struct kunit *test)
 {
 	expect_one_winner_after_a_kick(test, TICK_NS(10));
 }
@@ -294,13 +294,13 @@ static struct kunit_case delivery_cases[] = {
 	KUNIT_CASE(overdue_timers_queue_behind_all_that_were_due),
 	KUNIT_CASE(a_timer_that_came_due_in_the_queue_keeps_its_tick),
 	KUNIT_CASE(rearming_in_the_past_starves_nobody),
-	KUNIT_CASE(a_note_changes_no_word),
+	KUNIT_CASE(collecting_changes_no_word),
 	KUNIT_CASE(records_that_were_not_copied_go_back_in_order),
 	KUNIT_CASE(a_cancel_during_the_copy_wins),
 	KUNIT_CASE(a_timer_moved_during_the_copy_fires_at_its_new_time),
 	KUNIT_CASE(two_readers_get_different_records),
-	KUNIT_CASE(a_timer_noted_by_two_readers_fires_once),
-	KUNIT_CASE(a_period_noted_by_two_readers_fires_once),
+	KUNIT_CASE(a_timer_collected_by_two_readers_fires_once),
+	KUNIT_CASE(a_period_collected_by_two_readers_fires_once),
 	KUNIT_CASE(a_record_can_be_claimed_once_and_not_after_a_cancel),
 	{},
 };

@@ -100,7 +100,7 @@ void move_silently(struct kunit *test, u32 index, u64 tick)
 	*word = armed_for(tick) | TWHEEL_WORD_FILED;
 }
 
-/* Note and commit up to @most records, with no more patience than read() has. */
+/* Collect and commit up to @most records, with no more patience than read() has. */
 static u32 read_run(struct kunit *test, u32 most, struct tw_run *run)
 {
 	struct tw_table *table = table_of(test);

@@ -78,7 +78,7 @@ static void a_slot_is_occupied_until_its_last_timer_leaves(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, slots_in_use(test, 0), 0);
 }
 
-static void the_cursor_stops_short_of_a_slot_to_lower(struct kunit *test)
+static void the_cursor_stops_short_of_a_slot_to_cascade(struct kunit *test)
 {
 	struct tw_slot slot;
 
@@ -147,7 +147,7 @@ static void order_of_insertion_survives_cascades(struct kunit *test)
 	expect_run(test, 0, index);
 }
 
-static void a_crowded_slot_is_lowered_ahead_of_time(struct kunit *test)
+static void a_crowded_slot_is_precascaded(struct kunit *test)
 {
 	const u64 start = level_span(1);
 	u64 next_ns;
@@ -221,12 +221,12 @@ static struct kunit_case wheel_cases[] = {
 	KUNIT_CASE(an_empty_wheel_has_no_work),
 	KUNIT_CASE(each_level_takes_its_own_range),
 	KUNIT_CASE(a_slot_is_occupied_until_its_last_timer_leaves),
-	KUNIT_CASE(the_cursor_stops_short_of_a_slot_to_lower),
+	KUNIT_CASE(the_cursor_stops_short_of_a_slot_to_cascade),
 	KUNIT_CASE(timers_around_every_boundary_fire_on_their_tick),
 	KUNIT_CASE(the_last_ring_holds_the_furthest_deadline),
 	KUNIT_CASE(a_far_timer_does_not_hide_a_near_one),
 	KUNIT_CASE(order_of_insertion_survives_cascades),
-	KUNIT_CASE(a_crowded_slot_is_lowered_ahead_of_time),
+	KUNIT_CASE(a_crowded_slot_is_precascaded),
 	KUNIT_CASE(a_sparse_slot_is_left_until_it_is_due),
 	KUNIT_CASE(random_timers_fire_on_their_tick_in_order),
 	{},

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The hrtimer: it runs a pass, and every pass decides when it runs next. While
- * a record waits it runs only for work ahead, so a wheel that nobody reads falls still.
+ * The alarm is the instance's hrtimer. It runs a pass, and every pass decides when it runs
+ * next. While a record waits it runs only to precascade, so a wheel that nobody reads falls
+ * still.
  *
- * A pass is bounded, but any number of wheels can be due in one interrupt. So
- * each pass there earns its CPU a rest of the same length. A wheel that comes due
- * while the CPU is owed rest has its pass deferred to process context, where the
- * scheduler is in charge: to its own waiters, and to a work item in case it has
- * none.
+ * A pass is bounded, but any number of wheels can be due in one interrupt. So each pass
+ * there is followed by a cooldown of the same length, in which its CPU is left to other
+ * work. If a CPU owes too much cooldown, a wheel that comes due has its pass deferred to
+ * process context, where the scheduler is in charge: to its own waiters, and to a work item
+ * in case it has none.
  */
 #include <linux/delay.h>
 #include <linux/percpu.h>
@@ -23,9 +24,9 @@
 #define MIN_COOLDOWN_NS (5 * NSEC_PER_USEC)
 /* A pass that seems longer than this was preempted, or its virtual CPU was. */
 #define MAX_COOLDOWN_NS NSEC_PER_MSEC
-/* Rest that a CPU may be owed before passes are deferred: a few short ones. */
+/* The cooldown that a CPU may owe before passes are deferred: a few short ones. */
 #define MAX_OWED_NS (10 * NSEC_PER_USEC)
-/* The scheduler would let the work item keep a woken reader waiting for a whole slice. */
+/* The work item sleeps after this long, or a woken reader could wait for a whole slice. */
 #define DEFERRED_STINT_US 100
 
 enum pass_cause {
@@ -35,17 +36,17 @@ enum pass_cause {
 	PASS_DEFERRED,
 };
 
-/* On CLOCK_MONOTONIC. Only a guide, so a lost update on PREEMPT_RT is harmless. */
+/* When this CPU's cooldown ends, on CLOCK_MONOTONIC. A lost update on PREEMPT_RT is harmless. */
 static DEFINE_PER_CPU(u64, cooled_at_ns);
 
-/* Each holds a reference. A work item for each would cost a wake-up for each. */
+/* Wheels with a deferred pass, each with a reference. One work item saves wake-ups. */
 static LLIST_HEAD(deferred_wheels);
 static void run_deferred_passes(struct work_struct *work);
 static DECLARE_WORK(deferred_work, run_deferred_passes);
 /* Unbound, so that one busy CPU cannot hold up the wheels of all. */
 static struct workqueue_struct *deferred_queue;
 
-/* A step may have come since the pass, so its reading of the clock counts too. */
+/* Whether the next pass falls within the cooldown. The clock may have been set back since. */
 static bool is_owed_within(const struct tw_instance *instance, u64 next_ns, u64 cooldown_ns)
 {
 	return next_ns < max(instance->table.now_ns, tw_clock_read(instance)) + cooldown_ns;
@@ -95,7 +96,7 @@ static void defer_pass(struct tw_instance *instance)
 		queue_work(deferred_queue, &deferred_work);
 }
 
-/* Account for a pass that began at @start_ns. Return: how long to rest now. */
+/* Account for a pass that began at @start_ns. Return: the length of its cooldown. */
 static u64 earn_cooldown(u64 start_ns)
 {
 	u64 end_ns = ktime_get_ns();
@@ -144,7 +145,7 @@ bool tw_alarm_pass(struct tw_instance *instance)
 	return run_pass(instance, PASS_CALL, 0);
 }
 
-/* The last signal may have reached one waiter alone, who has used it up or has gone. */
+/* Run a pass, and wake waiters anew: the last wake-up may have reached only one, now gone. */
 void tw_alarm_signal_again(struct tw_instance *instance)
 {
 	run_pass(instance, PASS_SIGNAL_AGAIN, 0);
@@ -177,7 +178,7 @@ static void run_deferred_passes(struct work_struct *work)
 	}
 }
 
-/* Little more than a timerfd's callback, which is all that a crowd can afford. */
+/* As cheap as a timerfd's callback, since thousands may run in one interrupt. */
 static void defer_interrupt(struct tw_instance *instance, u64 now_ns)
 {
 	unsigned long flags;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A wheel's life, its settings, and the list by which observers find it. */
+/* A wheel's life, its settings, and the list by which observers (netlink.c) find it. */
 #include <linux/cred.h>
 #include <linux/sched/signal.h>
 #include <linux/smp.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The last reference may be that of the file, of an observer, or of a deferred pass. */
+/* The last reference may be that of the file, a netlink request or a deferred pass. */
 #include "memory.h"
 #include "ref.h"
 

@@ -49,7 +49,7 @@ struct tw_instance {
 	bool closed;
 
 	struct hrtimer alarm;
-	/* On a wall clock only: ends a rest between passes, which no step may prolong. */
+	/* On a wall clock only: ends a cooldown, which a step back must not prolong. */
 	struct hrtimer cooldown;
 	struct llist_node deferred;
 	wait_queue_head_t readers;
@@ -68,10 +68,10 @@ struct tw_instance {
 	/* Bits of enum tw_sharing. */
 	unsigned long sharing;
 
-	/* The file's, the work item's, and one for each observer. */
+	/* Held by the file, a deferred pass, and each netlink request that looks at the wheel. */
 	struct kref ref;
 	struct tw_owner owner;
-	/* Is charged the footprint, and any growth that is under way. */
+	/* The user's account, charged for the footprint and any growth that is under way. */
 	struct tw_quota *quota;
 };
 

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * This is where lazy moves and cancels are found out: a timer's word is checked
- * each time that its slot is lowered, and at the front of the due queue.
+ * This is where silent moves and cancels are found out: a timer's word is checked each time
+ * that its slot is cascaded, and at the front of the due queue.
  */
 #include "precascade.h"
 #include "delivery.h"
 
-/* How long work ahead waits after a read, for the handlers to have their turn. */
+/* How long precascading pauses after a read, so that the handlers can run. */
 #define HANDLERS_NS (100 * NSEC_PER_USEC)
-/* Planning again after a step of work ahead, in timers. */
+/* The cost of planning again after a step of precascading, in timers. */
 #define PLAN_COST 32
-/* With no interrupt to go on in, a pass does up to this much more that the pace calls for. */
+/* With no interrupt to continue in, a pass may precascade this much more to keep the pace. */
 #define CATCH_UP_BUDGET (47 * TW_BUDGET)
 
 enum lane_state {
+	/* Nothing is due. */
 	LANE_QUIET,
+	/* A due timer is at the front of the due queue. */
 	LANE_READY,
 	/* The budget ran out before it was known which. */
 	LANE_BEHIND,
@@ -226,8 +228,9 @@ static __always_inline enum lane_state advance_lane(struct tw_table *table, u32 
 }
 
 /*
- * Settle every lane, and choose the one to read from, with its first timer.
- * Lanes below one that is behind cannot be chosen: it may hold a due timer.
+ * Advance every lane, and choose the one to read from, with its first timer. That is the
+ * most urgent that is ready, unless a lower one has been passed over for TWHEEL_FAIR_SHARE
+ * records. Lanes below one that is behind cannot be chosen: it may hold a due timer.
  */
 static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *chosen, u32 *passing,
 				   struct due_timer *first)
@@ -283,7 +286,7 @@ static u64 next_work(struct tw_table *table)
 	return tick;
 }
 
-/* One step. Return: what it cost. */
+/* Precascade part of the slot at @head. Return: what that cost. */
 static int precascade_step(struct tw_table *table, size_t head, int budget)
 {
 	int step = budget < TW_BUDGET ? budget : TW_BUDGET;
@@ -295,7 +298,7 @@ static int precascade_step(struct tw_table *table, size_t head, int budget)
 	return step - cascade_slot(table, priority, &slot, step) + PLAN_COST;
 }
 
-/* A pass that a handler waits for leaves this to the next, unless the work is a tick behind. */
+/* If a handler has @awaited this pass, precascade only once the work is a tick late. */
 static void precascade(struct tw_table *table, int budget, bool awaited)
 {
 	struct tw_wheel *wheel = table->wheel;
@@ -309,7 +312,7 @@ static void precascade(struct tw_table *table, int budget, bool awaited)
 		budget -= precascade_step(table, tw_precascade_most_urgent(wheel, now), budget);
 }
 
-/* A backlog is watched too, as no work ahead is done on what is already due. */
+/* A @backlog of due timers needs hints too, as nothing precascades it. */
 static void publish_horizon(struct tw_table *table, bool backlog)
 {
 	u64 tick = max(table->wheel->horizon, backlog ? table->now_tick : 0);
@@ -322,7 +325,7 @@ static void publish_horizon(struct tw_table *table, bool backlog)
 			   min(tick * table->scale.tick_units + 1, TWHEEL_WORD_TIME_NEVER));
 }
 
-/* When to go on with work ahead that is owed since @owed_ns. */
+/* When to go on with precascading that has been owed since @owed_ns. */
 static u64 resume_precascade(const struct tw_table *table, u64 owed_ns)
 {
 	u64 next_tick_ns = tw_time_to_ns(&table->scale,
@@ -333,7 +336,7 @@ static u64 resume_precascade(const struct tw_table *table, u64 owed_ns)
 	return min_t(u64, table->now_ns + HANDLERS_NS, next_tick_ns);
 }
 
-/* Once the lanes have been settled. One that is behind may hold a due timer. */
+/* Publish which priorities are due. A lane that is behind may be, and so counts. */
 static noinline void publish_waiting(struct tw_table *table)
 {
 	u64 waiting = TWHEEL_WAITING_MIXED;
@@ -350,7 +353,7 @@ static noinline void publish_waiting(struct tw_table *table)
 	WRITE_ONCE(table->map->waiting, waiting);
 }
 
-/* Before next_work(), which forgets that a lane has had timers. */
+/* Whether any timer has been high or low. Ask before next_work(), which erases the sign. */
 static __always_inline bool is_mixed(const struct tw_table *table)
 {
 	const struct tw_lane *lanes = table->wheel->lanes;
@@ -365,7 +368,7 @@ static __always_inline bool is_mixed(const struct tw_table *table)
  * @now_ns: the clock
  *
  * Return: when the next pass is needed, which is in the past if the budget ran
- * out, or TWHEEL_NEVER. While a record waits, only work ahead needs one.
+ * out, or TWHEEL_NEVER. While a record waits, only precascading needs one.
  */
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 {
@@ -430,7 +433,7 @@ static __always_inline void start_span(struct tw_run *run, const struct twheel_e
 	run->due_ns[place] = due_ns;
 }
 
-/* A burst's next period is queued only when this one fires, and may be long due by then. */
+/* With TWHEEL_MISSED_BURST the next period is queued only now, and may be long due. */
 static noinline void collect_burst(const struct tw_table *table, struct tw_run *run,
 				   const struct twheel_expiry *record,
 				   const struct tw_period *period)
@@ -468,7 +471,7 @@ static __always_inline void write_record(const struct tw_table *table, struct tw
 	}
 }
 
-/* How long a run may be before some other class has to have its turn. */
+/* How long a run may be before a lower priority is owed its fair share. */
 static u32 fair_length(const struct tw_table *table, const struct tw_run *run)
 {
 	u32 length = TW_RUN_RECORDS;
@@ -589,7 +592,7 @@ static noinline bool rearm_period(struct tw_table *table, const struct twheel_ex
 	return true;
 }
 
-/* Of the first @fired records of @run, of which there are some. */
+/* Count the lateness of the first @fired records of @run, at least one. */
 static __always_inline void count_lateness(struct tw_table *table, const struct tw_run *run,
 					   u32 fired)
 {
@@ -613,7 +616,7 @@ static __always_inline void count_lateness(struct tw_table *table, const struct 
 	} while (first < fired);
 }
 
-/* Return: how many of the first @copied records of @run stand. */
+/* Return: how many of the first @copied records of @run fired. */
 static __always_inline u32 fire_records(struct tw_table *table, const struct tw_run *run,
 					u32 copied, bool one_thread)
 {
@@ -635,11 +638,11 @@ static __always_inline u32 fire_records(struct tw_table *table, const struct tw_
 
 /**
  * tw_delivery_commit() - fire the timers whose records reached the reader
- * @table: the table, whose lock may have been dropped since the note
- * @run: what was noted
+ * @table: the table, whose lock may have been dropped since @run was collected
+ * @run: from tw_delivery_collect()
  * @copied: how many of its records reached the reader
  *
- * Return: how many records stand. They end at the first whose timer has changed;
+ * Return: how many records fired. They end at the first whose timer has changed;
  * the timers from there on go back to the front of the due queue.
  */
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied)

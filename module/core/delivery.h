@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* From the wheel to the reader: the pass, and the two halves of a read. */
+/*
+ * From the wheel to the reader. A record tells of one expiry. A read has two halves: it
+ * collects records, which takes due timers out of the wheel, and once they have been copied
+ * it commits them, which fires their words.
+ */
 #ifndef TW_DELIVERY_H
 #define TW_DELIVERY_H
 
@@ -7,20 +11,21 @@
 
 #define TW_RUN_RECORDS 32
 
-/* Records of one priority, out of the wheel but not yet fired. */
+/* A run: records of one priority that have been collected, and not yet committed. */
 struct tw_run {
 	struct twheel_expiry records[TW_RUN_RECORDS];
 	u32 count;
 	u32 priority;
-	/* A bit for each lower priority that is waiting meanwhile. */
+	/* A bit for each lower priority that has a timer due, and is being passed over. */
 	u32 passing;
 	/* If they all fire, nothing else was due. */
 	bool last;
 	/* The clock reading that the records were counted at. */
 	u64 now_ns;
 	/*
-	 * Records mostly come due together, so lateness is counted by the span. There is a
-	 * bit for each record that starts one, and for those, since when it could be read.
+	 * For the statistics of lateness. A span is a series of records that came due
+	 * together. Each record that starts one has a bit in @spans, and that moment in
+	 * @due_ns.
 	 */
 	u64 spans;
 	u64 due_ns[TW_RUN_RECORDS + 1];
@@ -31,9 +36,9 @@ bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied);
 
 /*
- * How many fruitless steps a read should take. With nothing to return, enough
- * to lower every timer through every level: a timer whose tick has come is then
- * always found. With records in hand, few, so that they are not held up.
+ * How many times in a row a read may use up its budget and find no record. With nothing to
+ * return yet, enough to cascade every timer through every level, so that a timer whose tick
+ * has come is always found. With records to return, few, so that they are not held up.
  */
 static inline u32 tw_delivery_patience(const struct tw_table *table, bool has_records)
 {
@@ -72,7 +77,7 @@ static inline bool tw_read_collect(struct tw_table *table, struct tw_read *read)
 				   &read->run);
 }
 
-/* Return: how many of the @copied records stand. The next run overwrites the rest. */
+/* Return: how many of the @copied records fired. The next run overwrites the others. */
 static inline u32 tw_read_commit(struct tw_table *table, struct tw_read *read, u32 copied)
 {
 	u32 fired = read->run.count ? tw_delivery_commit(table, &read->run, copied) : 0;

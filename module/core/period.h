@@ -41,7 +41,7 @@ static inline void tw_period_advance(struct tw_period *period, u64 count)
 	period->deadline_ns = tw_add_or_never(last, period->period_ns);
 }
 
-/* The step was taken at @now_ns, and the next period is due already: it was missed. */
+/* The period advanced at @now_ns, and the next is due already: it was missed. */
 static inline void tw_period_miss(struct tw_period *period, u64 now_ns)
 {
 	if (period->missed == TWHEEL_MISSED_DELAY)

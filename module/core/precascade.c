@@ -1,18 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * A crowded slot is lowered ahead of time, but as late as the pace allows, since
- * most of its timers will be moved or cancelled first. The less of it is left, the
- * later that is, so the work is spread until the slot is due.
+ * The pace is how many timers to precascade in a tick. A crowded slot is started as late as
+ * the pace allows, since most of its timers will be moved or cancelled first. As it shrinks,
+ * that time moves later, so the work is spread out until the slot is due.
  *
- * A crowd that has been lowered may still be moved or cancelled, which takes less
- * time than finding out. So the horizon is raised over it, and inside that the
- * callers hint at each change, and pay for it as they go.
+ * The timers may still change afterwards, and callers can change them faster than the wheel
+ * can find out. So the horizon is raised over them: each caller then gives a hint with its
+ * change, and the wheel keeps up.
  */
 #include "precascade.h"
 
 /*
- * How many times the pace a slot gets if its own span is too short for the pace. It
- * then has to start further ahead, and every timer that moves meanwhile is wasted work.
+ * A slot is dense if the pace would take longer than the slot's own span. It is precascaded
+ * up to this many times as fast: the earlier it starts, the more work is wasted on timers
+ * that then move.
  */
 #define DENSE_HASTE 4
 
@@ -40,8 +41,9 @@ static u64 first_tick_of(const struct tw_wheel *wheel, size_t head)
 }
 
 /*
- * Whether a slot could not be seen to in time if all its timers changed. Higher up,
- * that takes many dense neighbours, which only a parent can fill fast enough.
+ * Whether the wheel would fall behind if all the timers of a slot changed silently. Above
+ * level 0 that takes many dense slots in a row, which only the cascade of a parent fills
+ * fast enough.
  */
 static bool needs_hints(const struct tw_wheel *wheel, const struct tw_bank *bank, u32 cost)
 {
@@ -62,7 +64,7 @@ static bool can_cascade(const struct tw_wheel *wheel, size_t head)
 	       tw_wheel_can_spare(wheel, &wheel->lanes[wheel->banks[head / TW_BANK_SLOTS].lane]);
 }
 
-/* A slot that it is time for, but that can have no child, is at least watched. */
+/* Find the bank's most urgent slot. One that can get no child in time gets hints instead. */
 static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 {
 	struct tw_bank *bank = &wheel->banks[number];
@@ -92,7 +94,7 @@ static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 			continue;
 		}
 		largest = cost;
-		/* Of those that it is time for, the earliest goes first. */
+		/* Of the slots whose start has come, the earliest goes first. */
 		if (start < bank->start && bank->start > now)
 			bank->wanted = head;
 		bank->start = min(bank->start, start);
@@ -118,7 +120,7 @@ void tw_precascade_replan(struct tw_wheel *wheel, u64 now)
 					     wheel->banks[__ffs64(banks)].start);
 }
 
-/* The head of the earliest slot that it is time for. tw_precascade_owed() has said that one is. */
+/* The earliest slot whose start has come. tw_precascade_owed() has said that there is one. */
 size_t tw_precascade_most_urgent(const struct tw_wheel *wheel, u64 now)
 {
 	u64 earliest = U64_MAX;
@@ -135,7 +137,7 @@ size_t tw_precascade_most_urgent(const struct tw_wheel *wheel, u64 now)
 	return head;
 }
 
-/* Make ready to lower the most urgent slot, or one that has been begun. Return: its lane. */
+/* Fill in @slot, to cascade the slot at @head. Return: its lane. */
 u32 tw_precascade_slot(struct tw_wheel *wheel, size_t head, struct tw_slot *slot)
 {
 	const struct tw_bank *bank = &wheel->banks[head / TW_BANK_SLOTS];

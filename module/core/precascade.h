@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The plan for crowded slots, which would hold up other timers if they were left until due. */
+/*
+ * Cascading a crowded slot when it is due would make its timers late, so that is done
+ * earlier. The plan says which slot to precascade next, and from which tick.
+ */
 #ifndef TW_PRECASCADE_H
 #define TW_PRECASCADE_H
 
@@ -17,7 +20,7 @@ static inline bool tw_precascade_owed(struct tw_wheel *wheel, u64 now, u32 lag)
 	return wheel->precascade_tick <= now && now - wheel->precascade_tick >= lag;
 }
 
-/* Whether the slot at @head has been lowered in part. Never so for 0. */
+/* Whether the slot at @head has been cascaded in part. A @head of 0 gives false. */
 static inline bool tw_precascade_begun(const struct tw_wheel *wheel, size_t head)
 {
 	return wheel->child[head] && !tw_list_empty(wheel, head);

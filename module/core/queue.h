@@ -1,7 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * Both ends of the queue of announcements, and of the wake time. A producer is
- * any thread that has the mapping; the consumer is whoever holds the table's lock.
+ * How userspace and the core tell each other of changes, through the start of the mapping. A
+ * producer is any thread that has the mapping; the consumer is whoever holds the table's
+ * lock.
+ *
+ *	announcement	a queue entry with the index of a timer that is new, or earlier
+ *	hint		a queue entry for a silent change, to have it acted on early
+ *	kick		a call that hands over one entry, and has the queue drained at once
+ *	wake time	the consumer will drain the queue in time for any deadline from this on
+ *	horizon		a silent change of a timer due before this is followed by a hint
+ *	blind store	a change of a word by a caller that trusts its own copy of it
+ *	floor		the core fires no word at or above this, so copies of those stay true
+ *
  * Each barrier stands beside its partner.
  */
 #ifndef TW_QUEUE_H
@@ -144,7 +154,7 @@ static inline void tw_wake_publish(struct twheel_map *map, u64 wake, u64 next_ns
 	WRITE_ONCE(map->ready, !wake);
 }
 
-/* A pass is owed. A busy loop may outrank whoever else would run it. */
+/* A pass has been deferred. Ask a busy loop to read, as it may starve the work item. */
 static inline void tw_wake_put_off(struct twheel_map *map)
 {
 	WRITE_ONCE(map->ready, 1);

@@ -16,7 +16,7 @@ int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
 void tw_request_describe(const struct tw_table *table, u32 index, u64 word, u64 now_tick,
 			 struct twheel_result *result);
 
-/* The library's mapped path shares the rest. */
+/* The library's mapped path uses what follows, too. */
 
 static inline int tw_insert_check(const struct twheel_request *request, u32 limit)
 {

@@ -6,8 +6,8 @@
 #define CAPACITY_STEP 512
 
 /*
- * Time allowed for each timer of a crowded slot. It is many times what lowering
- * one takes, which leaves room for cache misses and for rests between steps.
+ * The time allowed for precascading one timer. It is many times what that takes, which
+ * leaves room for cache misses and for pauses between passes.
  */
 #define PRECASCADE_US_PER_TIMER 2
 

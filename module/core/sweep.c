@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Only the words know of lazy cancels and of claims. So counts come from a
+ * Only the words know of silent cancels and of claims. So counts come from a
  * sweep, and the mapped path has no counter to keep.
  */
 #include "sweep.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Jobs that visit every index, in steps short enough to run under the lock. */
+/* A sweep visits every index, in steps short enough to run under the lock. */
 #ifndef TW_SWEEP_H
 #define TW_SWEEP_H
 

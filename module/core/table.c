@@ -10,7 +10,7 @@ struct tw_period *tw_table_period(const struct tw_table *table, u32 index, u64 w
 	return period && period->period_ns && period->serial == tw_word_time(word) ? period : NULL;
 }
 
-/* Take the timers before @tick away from blind stores. The floor never goes down. */
+/* Raise the floor over the timers that are due before @tick. It never goes down. */
 void tw_table_raise_floor(struct tw_table *table, u64 tick)
 {
 	if (tick <= table->floor)
@@ -24,7 +24,7 @@ void tw_table_raise_floor(struct tw_table *table, u64 tick)
 /* For a @word that is not a valid one-shot timer's. */
 static noinline void file_unusual(struct tw_table *table, u32 index, u64 word, u64 past_tick)
 {
-	/* A stopped timer that will not be let go may be armed again, and nobody will say so. */
+	/* A stopped timer that is not let go may be started silently, so it needs a place. */
 	u64 time = tw_word_time(word);
 
 	if (!tw_table_time(table, index, word, &time) &&

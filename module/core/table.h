@@ -1,16 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * The timer table: the words, and the wheel that indexes them by deadline.
+ * The timer table: the words (word.h), the wheel that indexes them by deadline (wheel.h),
+ * and the queue that tells of new ones (queue.h). Those three headers define the terms used
+ * here.
  *
- * The words are the only truth, and userspace changes them at any moment. The
- * wheel is private, and may be out of date in one direction only: it holds each
- * filed timer at or before its deadline. So whoever meets a timer in the wheel
- * reads its word, once, and acts on that. That load needs no barrier. If it is
- * stale, the newer word is either a later move, which is met again, or is
- * announced; and firing a timer is an exchange against the current word.
+ * The words are the only truth, and userspace changes them at any moment. The wheel is
+ * private, and may be out of date in one direction only: it holds each filed timer at or
+ * before its deadline. So whoever meets a timer in the wheel loads its word, once, and acts
+ * on that. The load needs no barrier. If it is stale, the newer word is either a later move,
+ * which is met again, or is announced; and firing a timer is an exchange against the current
+ * word.
  *
- * The core takes no lock, reads no clock, allocates nothing and never sleeps.
- * Its owner holds one lock around every call that takes a table.
+ * To file a timer is to put it in the wheel where its word says. A pass drains the queue,
+ * cascades what is due, and says whether a record can be read and when the next pass is
+ * needed.
+ *
+ * The core takes no lock, reads no clock, allocates nothing and never sleeps. Its owner,
+ * which is the module or the library's process engine, holds one lock around every call that
+ * takes a table.
  */
 #ifndef TW_TABLE_H
 #define TW_TABLE_H
@@ -25,7 +32,7 @@
 /* Finding a slot, or a periodic timer's tick, costs about this many plain timers. */
 #define TW_SEARCH_COST 4
 
-/* See tw_table_let_go(). A slot of level 1 is cascaded no further ahead, unless crowded. */
+/* See tw_table_keeps_place(). This covers any slot of level 1 that is cascaded when due. */
 #define TW_LET_GO_TICKS (2ULL * TW_BANK_SLOTS)
 
 /* For wall.c: its last readings, and when it last noticed a step. */
@@ -51,17 +58,17 @@ struct tw_table {
 	struct twheel_setup setup;
 	struct tw_scale scale;
 	u32 wheel_id;
-	/* Passes come only with the owner's calls. */
+	/* The owner has no interrupt, so passes come only with its calls. */
 	bool caller_driven;
-	/* Then each pass asks for the next, until this slot is empty. */
+	/* If so: the head of the slot last precascaded. Passes go on until it is empty. */
 	u32 cascading_slot;
-	/* No word changes during a read or a pass, but by it. Never so in the kernel. */
+	/* Nobody else changes a word during a read or a pass. Never so in the kernel. */
 	bool one_thread;
 
 	/* The latest clock reading at which the queue was drained. */
 	u64 now_ns;
 	u64 now_tick;
-	/* TW_BUDGET, less what a step back has taken of this hold of the lock. */
+	/* TW_BUDGET, less the work of any rewind during this hold of the lock. */
 	int budget;
 
 	/* The trusted copies of what the map publishes. */
@@ -79,7 +86,7 @@ struct tw_table {
 	bool delivering;
 	/* A timer that is not of normal priority has been filed. */
 	bool mixed;
-	/* Records that have passed each priority while it waited. */
+	/* For each priority: how many higher records have been read while it had one due. */
 	u32 passed[TW_LANES];
 	/* When each priority last queued a timer whose tick had come. */
 	u64 overdue_ns[TW_LANES];
@@ -212,8 +219,9 @@ static __always_inline void tw_table_place_overdue(struct tw_table *table, struc
 	table->overdue_ns[lane - table->wheel->lanes] = table->now_ns;
 	in_time = tw_wheel_add_overdue(table->wheel, lane, index, table->now_tick);
 	/*
-	 * One whose place may be put off cannot be allowed to move in silence. But a
-	 * stopped word that lost the bit would never be let go.
+	 * The newer overdue queue may be delayed, so a timer there must not move silently,
+	 * and loses its filed bit. A stopped word keeps the bit, or it would never be let
+	 * go.
 	 */
 	if (in_time ? tw_word_unfiled(word) : (word & TWHEEL_WORD_FILED) && !tw_word_stopped(word))
 		tw_word_flip_filed(tw_table_word(table, index), word);
@@ -228,7 +236,10 @@ static __always_inline void tw_table_place(struct tw_table *table, size_t index,
 	u64 tick = tw_tick_of_time(&table->scale, time);
 
 	tw_table_trace_file(table, index, tw_word_priority(word), time);
-	/* Whoever armed it may be gone, and never kick. Readers must hear of a first high one. */
+	/*
+	 * The caller that armed it may die before its kick. And a reader in the middle of a
+	 * batch learns only from a pass that the wheel now has high timers.
+	 */
 	if (unlikely(time < table->wake) ||
 	    (unlikely(tw_word_priority(word) == TWHEEL_PRIORITY_HIGH) && !table->mixed))
 		table->needs_pass = true;

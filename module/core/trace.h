@@ -25,7 +25,7 @@ TRACE_EVENT(twheel_file,
 	    TP_printk("wheel=%u index=%u deadline_ns=%llu priority=%u", __entry->wheel,
 		      __entry->index, __entry->deadline_ns, __entry->priority));
 
-/* One step of work on a slot: its timers were lowered, filed later or dropped. */
+/* One step of work on a slot: its timers were cascaded, filed later or dropped. */
 TRACE_EVENT(twheel_cascade,
 	    TP_PROTO(u32 wheel, u32 priority, u32 level, u32 timers),
 	    TP_ARGS(wheel, priority, level, timers),

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Nobody tells a module that the clock was set, and it need not know at once. After
- * a step forward the wheel is only behind. After a step back it still holds each timer
- * no later than its deadline, and the wake time still stands, so the step can wait
+ * A step is a setting of the clock. Nobody tells a module of one, and it need not know at
+ * once. After a step forward the wheel is only behind. After a step back it still holds each
+ * timer no later than its deadline, and the wake time still stands, so the step can wait
  * until the clock is next read.
  */
 #include "wall.h"
@@ -16,7 +16,7 @@ static void go_back(struct tw_table *table, u64 to_ns)
 	table->now_tick = tw_tick_of_clock(&table->scale, to_ns);
 	if (!table->capacity)
 		return;
-	/* Moving a list costs less than lowering a timer. */
+	/* Moving a list costs less than cascading a timer. */
 	table->budget -= (int)tw_wheel_rewind(table->wheel, table->now_tick);
 	table->horizon = 0;
 	tw_map_set_horizon(table->map, 0);
@@ -37,11 +37,11 @@ void tw_wall_follow(struct tw_table *table, u64 now_ns, u64 steady_ns)
 
 	table->budget = TW_BUDGET;
 	if (now_ns < max(wall->now_ns, table->now_ns)) {
-		/* No less far, or what was announced since would seem armed in the past. */
+		/* Back to @then_ns, or timers announced since would seem armed in the past. */
 		go_back(table, then_ns);
 		wall->stepped_ns = now_ns;
 	} else if (tw_add_or_never(then_ns, LEAST_STEP_NS) < wall->now_ns) {
-		/* The clock has made up for it, but the inserts since were not in the past. */
+		/* The clock has caught up since, but those timers were not armed in the past. */
 		go_back(table, then_ns);
 	} else if (then_ns > tw_add_or_never(wall->now_ns, LEAST_STEP_NS)) {
 		wall->stepped_ns = now_ns;
@@ -54,7 +54,7 @@ void tw_wall_follow(struct tw_table *table, u64 now_ns, u64 steady_ns)
  * tw_wall_confirm() - check a run against the clock, just before tw_read_commit()
  * @table: the table
  * @read: the read
- * @now_ns: a reading that is later than the note, and has been followed
+ * @now_ns: a reading taken after the run was collected, and given to tw_wall_follow()
  * @copied: how many records reached the reader
  *
  * A timer may have been inserted after a step back that came after the read began.

@@ -91,8 +91,8 @@ void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer)
 }
 
 /*
- * Give @slot a child, unless it has one. If the cursor stands just before it, no
- * tick is left on the level below, and that bank will do. So a due slot always gets one.
+ * Give @slot a child, unless it has one. If the cursor stands just before the slot, the
+ * level below has no tick left, and lends its bank. So a due slot never needs a spare one.
  */
 void tw_wheel_begin_cascade(struct tw_wheel *wheel, struct tw_slot *slot)
 {
@@ -131,7 +131,7 @@ static u32 take_child(struct tw_wheel *wheel, struct tw_lane *lane, size_t head)
 {
 	u32 child = wheel->child[head];
 
-	/* The plan has passed over the slots that could have no child. */
+	/* A bank is about to be free, so plan again for the slots that could get none. */
 	if (!tw_wheel_can_spare(wheel, lane))
 		wheel->unplanned |= wheel->crowded;
 	wheel->child[head] = 0;
@@ -239,7 +239,7 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 		return false;
 	}
 	if (slot->level) {
-		/* Stopping short sends new timers to the back of this slot. */
+		/* With the cursor just before this slot, new timers still go to its back. */
 		tw_lane_move(wheel, lane, slot->first_tick - 1);
 		tw_wheel_begin_cascade(wheel, slot);
 		return true;
@@ -249,7 +249,7 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 	return false;
 }
 
-/* Lists on their way into one slot, where they go before the timers that it has. */
+/* For a rewind: lists that are being joined into one slot, in front of its own timers. */
 struct gathering {
 	size_t head;
 	/* The node that the next list is to follow. */
@@ -263,7 +263,7 @@ static void gather_slots(struct tw_wheel *wheel, struct gathering *into, size_t 
 	u64 slots = wheel->banks[bank].occupied;
 	u64 cost = tw_list_cost(wheel, into->head);
 	size_t last = into->last;
-	size_t rest = links[last].next;
+	size_t after = links[last].next;
 
 	if (!slots)
 		return;
@@ -281,8 +281,8 @@ static void gather_slots(struct tw_wheel *wheel, struct gathering *into, size_t 
 		wheel->counted[head] = 0;
 		wheel->until_count[head] = 1;
 	}
-	links[last].next = rest;
-	links[rest].prev = last;
+	links[last].next = after;
+	links[after].prev = last;
 	into->last = last;
 	wheel->counted[into->head] = min_t(u64, cost, BIT(31));
 	wheel->until_count[into->head] = 1;
@@ -327,7 +327,12 @@ static u32 recall_banks(struct tw_wheel *wheel, struct tw_lane *lane)
 	return into.lists;
 }
 
-/* The cursor backs out of a slot, which takes all that lies under it. Return: lists moved. */
+/*
+ * The cursor backs out of its slot on level @top, so the timers of all lower levels return
+ * to that slot.
+ *
+ * Return: how many lists it moved.
+ */
 static u32 leave_slot(struct tw_wheel *wheel, struct tw_lane *lane, size_t top)
 {
 	struct gathering into = begin_gathering(lane, top, lane->cursor);

@@ -11,23 +11,26 @@
  *	4	64^4		4.7 h
  *	5	64^5		12 days
  *
+ * To cascade a slot is to spread its timers over the 64 slots of the level below.
  * What lies beyond 64^6 ticks waits in two outer rings of the same shape, which
  * reach past any deadline that a word can hold.
  *
  * A lane is a whole set of levels with a cursor of its own. There is one for
  * each priority, so a backlog of low timers never hides a high one. A lane's
- * cursor is the last tick that it expired. It stands still while the lane has due
- * timers, so one that turns out to have moved can still be filed in its place.
+ * cursor is the last tick that it expired, and that tick's timers are in its due
+ * queue. The cursor stands still until that is empty, so a timer that turns out to
+ * have moved can still be put on its right tick. A timer that is added for a tick
+ * that has already come waits in one of the lane's two overdue queues.
  *
  * A timer enters at the level of the highest bit in which its tick differs from
  * the cursor. It then only ever goes down one level at a time, from the front of
  * a slot to the back of another. So of two timers on one tick the older is never
  * the higher, and order of insertion survives, however a cascade is cut up.
  *
- * A level's 64 slots are a bank. A slot is lowered into a bank of its own, its
- * child, which becomes the level below when the cursor enters the slot. So a
- * crowded slot can be lowered, and its children too, however far off it is.
- * precascade.c says when.
+ * A set of 64 slots is a bank. A slot is cascaded into a bank of its own, its
+ * child, which becomes the level below when the cursor enters the slot. So a slot
+ * can be cascaded before it is due, and its child's slots too, however far off it
+ * is. That is precascading, and precascade.c says when to do it.
  */
 #ifndef TW_WHEEL_H
 #define TW_WHEEL_H
@@ -40,17 +43,17 @@
 #define TW_BANK_SLOTS 64U
 #define TW_TICK_MAX   ((1ULL << (TW_RINGS * TW_LEVEL_BITS)) - 1)
 
-/* A slot with no more timers than this is cheap enough to lower when due. */
+/* A slot with more timers than this is crowded: too slow to cascade when it is due. */
 #define TW_CROWDED 256
 
-/* Children for slots that are not yet due. One lane cannot take them all. */
+/* Spare banks are the children of precascaded slots. One lane cannot take them all. */
 #define TW_SPARE_BANKS	    24
 #define TW_LANE_SPARE_BANKS 16
 
 /*
- * Lists are circular, and linked by node number. Node 0 stands for "not linked",
- * the heads of the lanes' queues fill the rest of bank 0, the heads of the slots
- * follow, and then the timers.
+ * Each slot and queue is a circular list with a head, linked by node number. Node 0 stands
+ * for "not linked". The heads of the lanes' queues are also in bank 0, the heads of the
+ * slots follow, and then the timers in order of index.
  */
 #define TW_BANKS (1 + TW_LANES * TW_RINGS + TW_SPARE_BANKS)
 #define TW_HEADS (TW_BANKS * TW_BANK_SLOTS)
@@ -73,7 +76,7 @@ struct tw_lane {
 	u64 cursor;
 	/* There is no work before this tick. Adding a timer zeroes it. */
 	u64 idle_until;
-	/* The ticks behind which the two overdue queues wait. */
+	/* Each overdue queue joins the due queue once the cursor has passed this tick's timers. */
 	u64 release[2];
 	/* Heads: of the due queue, and of the older overdue queue. */
 	u32 due;
@@ -89,7 +92,7 @@ struct tw_bank {
 	u64 parents;
 	/* Only while it is a child: a level's follows from the cursor. */
 	u64 first_tick;
-	/* If it is crowded: when work ahead is next needed, and on which head. */
+	/* If it has a crowded slot: the tick at which to precascade, and that slot's head. */
 	u64 start;
 	u32 wanted;
 	u8 level;
@@ -99,18 +102,21 @@ struct tw_bank {
 /* One block of memory, zeroed by the caller, that may be moved and extended. */
 struct tw_wheel {
 	struct tw_lane lanes[TW_LANES];
-	/* A bit for each bank: not in use; with a crowded slot; changed since the plan. */
+	/* Masks of banks: the unused, those with a crowded slot, and those to plan again. */
 	u64 spare;
 	u64 crowded;
 	u64 unplanned;
-	/* The plan: the earliest start, and the last tick whose timers are to be watched. */
+	/* The plan: when to precascade next, and the last tick whose timers need hints. */
 	u64 precascade_tick;
 	u64 horizon;
-	/* Timers to lower in each tick, when working ahead. */
+	/* How many timers to precascade in each tick. */
 	u32 pace;
 	struct tw_bank banks[TW_BANKS];
 
-	/* Additions are counted TW_CROWDED at a time, in advance. See tw_list_cost(). */
+	/*
+	 * To keep an addition cheap, it only counts @until_count down. At 0, @counted goes
+	 * up by TW_CROWDED, in advance. See tw_list_cost().
+	 */
 	u32 counted[TW_HEADS];
 	u16 until_count[TW_HEADS];
 	u8 child[TW_HEADS];
@@ -119,7 +125,7 @@ struct tw_wheel {
 	struct tw_link links[];
 };
 
-/* A slot above level 0 that is to be lowered. */
+/* A slot above level 0 that is to be cascaded. */
 struct tw_slot {
 	u64 first_tick;
 	size_t head;
@@ -157,7 +163,7 @@ static inline bool tw_wheel_can_spare(const struct tw_wheel *wheel, const struct
 	return wheel->spare && lane->children < TW_LANE_SPARE_BANKS;
 }
 
-/* @lane has nothing up to @tick, as far as it has last been searched. */
+/* Move the cursor to @tick. The caller knows that @lane has no work before that. */
 static inline void tw_lane_move(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick)
 {
 	if (unlikely(lane->children) && (tick ^ lane->cursor) >= TW_BANK_SLOTS)
@@ -165,7 +171,7 @@ static inline void tw_lane_move(struct tw_wheel *wheel, struct tw_lane *lane, u6
 	lane->cursor = tick;
 }
 
-/* The rest runs once for each timer: hence inline, and indexes of register width. */
+/* What follows runs once for each timer: hence inline, and indexes of register width. */
 
 static inline size_t tw_slot_head(const struct tw_lane *lane, size_t level, u64 tick)
 {
@@ -183,7 +189,10 @@ static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 	return wheel->links[head].next == head;
 }
 
-/* About what a slot costs, in plain timers, or more: a removal does not know its slot. */
+/*
+ * The work of cascading a slot, in one-shot timers. It may be too high: a timer that is
+ * removed does not know its slot, and so stays counted.
+ */
 static inline u32 tw_list_cost(const struct tw_wheel *wheel, size_t head)
 {
 	return wheel->counted[head] + 1 - wheel->until_count[head];
@@ -229,6 +238,7 @@ static __always_inline void tw_list_append(struct tw_wheel *wheel, size_t head, 
 		tw_list_count(wheel, head);
 }
 
+/* The list at @head has become empty. */
 static inline void tw_list_vacate(struct tw_wheel *wheel, size_t head)
 {
 	wheel->banks[head / TW_BANK_SLOTS].occupied &= ~BIT_ULL(head % TW_BANK_SLOTS);
@@ -279,7 +289,7 @@ static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, si
 	tw_list_append(wheel, tw_lane_head(lane, tick), TW_HEADS + timer);
 }
 
-/* @timer has just been added or lowered, and costs as much as @extra more would. */
+/* Count @timer, which has just been appended to a list, as @extra more timers. */
 static inline void tw_wheel_weigh(struct tw_wheel *wheel, size_t timer, u32 extra)
 {
 	/* The last of a list leads to its head. */

@@ -1,7 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /*
- * A timer's word: its fields, the times in it, and every change of its state.
- * linux/twheel.h has the layout.
+ * A timer is one 64-bit word in a table that userspace and the core share. This file has its
+ * fields, the times in it, and every change of its state. linux/twheel.h has the layout.
+ *
+ *	armed	a one-shot timer that waits for its deadline
+ *	filed	a bit that says: the wheel holds this timer, no later than its deadline
+ *	silent	a move to a later deadline, or a cancel, of which the wheel is not told
+ *	stopped	cancelled, but still filed, so that a later start can be silent too
+ *	let go	to clear a stopped word, so that the wheel can drop the timer
+ *	fired	its expiry record has been read, and the handler has not yet run
+ *	token	the word that a timer has when its record is read; the record has a copy
+ *	claim	to make a fired word idle just before the handler, if it is still the token
+ *
+ * A "time" is a deadline as a word holds it: in units since the wheel's epoch.
  */
 #ifndef TW_WORD_H
 #define TW_WORD_H
@@ -11,7 +22,7 @@
 
 /* Set in both states that the wheel has to hold: armed and periodic. */
 #define TW_WORD_WAITING 0x1ULL
-/* What decides how the kernel treats a word, apart from its time. */
+/* The bits that decide how the core treats a word, apart from its time. */
 #define TW_WORD_ROUTE (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED | TWHEEL_WORD_PRIORITY_MASK)
 /* The same, less the bit in which an armed word differs from a stopped one. */
 #define TW_WORD_PLACE (TW_WORD_ROUTE & ~TW_WORD_WAITING)
@@ -160,7 +171,7 @@ static __always_inline u64 tw_word_at(const struct tw_scale *scale, u64 ns, u64 
 	u64 before_ns = ns - scale->epoch_ns - 1;
 	s64 shifted;
 
-	/* One overflow sets both ends of time aside: to the epoch, and the later half. */
+	/* One overflow check catches deadlines up to the epoch, and very distant ones. */
 	if (unlikely(check_mul_overflow((s64)tw_whole_units(scale, before_ns), unit, &shifted)))
 		return tw_distant_time(scale, before_ns) * unit + low_bits;
 	return (u64)shifted + unit + low_bits;
@@ -266,13 +277,13 @@ static __always_inline bool tw_word_move(u64 *shared, u64 old, u64 word, u64 mas
 	       likely(tw_word_change(shared, old, word, sole_writer));
 }
 
-/* Anything to the filed @word, less that bit. The caller then announces it. */
+/* Arm a timer with @word, less its filed bit. The caller then announces it. */
 static __always_inline bool tw_word_arm(u64 *shared, u64 old, u64 word, bool sole_writer)
 {
 	return tw_word_change(shared, old, word - TWHEEL_WORD_FILED, sole_writer);
 }
 
-/* Anything to @word, for the lock's holder, who then files it. */
+/* Put @word in place of any @old, for the lock's holder, who then files it. */
 static __always_inline bool tw_word_replace(u64 *shared, u64 old, u64 word)
 {
 	return tw_exchange(shared, old, word);
@@ -284,18 +295,18 @@ static __always_inline bool tw_word_overwrite(u64 *shared, u64 *old, u64 word)
 	return tw_swap(shared, old, word);
 }
 
-/* After a change of @old has failed: whether that says nothing about the timer. */
+/* After a change of @old has failed: whether the exchange gave up, and lost no race. */
 static __always_inline bool tw_word_gave_up(const u64 *shared, u64 old)
 {
 	return TW_EXCHANGE_GIVES_UP && READ_ONCE(*shared) == old;
 }
 
 /*
- * The filed bit lets later moves go unannounced. One attempt to change it is
- * enough: whoever changed a word that lacked the bit will announce, and a move
- * that beats its clearing only risks a later place in the order. The exchange
- * need order nothing, as only the lock's holder looks at the wheel. One that
- * gives up costs the same as one that is beaten, or an announcement.
+ * Set or clear the filed bit. One attempt is enough. If setting it fails, the word has been
+ * changed by a caller that saw no filed bit, and so will announce the change. If clearing it
+ * fails, a silent move came first, which only risks a later place in the order. An exchange
+ * that gives up costs the same. None needs a barrier, as only the lock's holder looks at the
+ * wheel.
  */
 static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
 {
@@ -303,8 +314,8 @@ static __always_inline void tw_word_flip_filed(u64 *shared, u64 old)
 }
 
 /*
- * Anything to idle. Of a filed word, the bits in @cancel_mask stay. With none, the index's
- * next insert is a new one, with its own place in the order.
+ * Cancel a timer. Of a filed word, the bits in @cancel_mask stay. TW_KEEP_PLACE leaves it
+ * stopped. With 0, the index's next insert is a new one, with its own place in the order.
  */
 #define TW_KEEP_PLACE (~TWHEEL_WORD_STATE_MASK)
 
@@ -315,8 +326,8 @@ static __always_inline bool tw_word_cancel(u64 *shared, u64 old, u64 cancel_mask
 }
 
 /*
- * Stopped to plain idle, before the wheel gives up the place. If this fails the
- * timer may have been started in silence, for no sooner than the time in @old.
+ * Clear a stopped word, before the wheel drops its timer. If this fails, the timer may have
+ * been started silently, for no sooner than the time in @old.
  */
 static __always_inline bool tw_word_let_go(u64 *shared, u64 old, bool sole_writer)
 {

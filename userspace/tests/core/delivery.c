@@ -81,7 +81,7 @@ static void a_cancel_during_the_copy_wins(void **state)
 	expect_only(5, TIMERS - 5);
 }
 
-static void moves_during_the_copy_win_through_both_doors(void **state)
+static void moves_during_the_copy_win_by_mapping_and_by_ioctl(void **state)
 {
 	struct tw_run run = collect_due_timers(0);
 
@@ -248,7 +248,7 @@ int main(void)
 		wheel_test(records_that_were_not_copied_go_back_in_order),
 		wheel_test(records_that_go_back_wake_a_lane_that_a_pass_found_empty),
 		wheel_test(a_cancel_during_the_copy_wins),
-		wheel_test(moves_during_the_copy_win_through_both_doors),
+		wheel_test(moves_during_the_copy_win_by_mapping_and_by_ioctl),
 		wheel_test(a_new_period_during_the_copy_wins),
 		wheel_test(timers_taken_over_from_a_stalled_reader_fire_once),
 		wheel_test(periods_taken_over_from_a_stalled_reader_fire_once),

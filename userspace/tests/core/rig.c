@@ -98,7 +98,7 @@ static void fire(struct rig *rig, u32 timer)
 	rig->fired++;
 }
 
-static u32 lower(struct rig *rig, const struct tw_slot *slot, u32 budget)
+static u32 cascade(struct rig *rig, const struct tw_slot *slot, u32 budget)
 {
 	u32 done, timer;
 
@@ -111,7 +111,7 @@ static u32 lower(struct rig *rig, const struct tw_slot *slot, u32 budget)
 	return done;
 }
 
-/* Fire or lower up to @budget timers. */
+/* Fire or cascade up to @budget timers. */
 void rig_expire(struct rig *rig, u32 budget)
 {
 	struct tw_slot slot;
@@ -125,7 +125,7 @@ void rig_expire(struct rig *rig, u32 budget)
 		}
 		rig->searches++;
 		if (tw_wheel_advance(rig->wheel, rig->lane, rig->now, &slot)) {
-			u32 done = lower(rig, &slot, budget);
+			u32 done = cascade(rig, &slot, budget);
 
 			rig->cascaded_when_due += done;
 			budget -= done;
@@ -147,7 +147,7 @@ void rig_precascade(struct rig *rig, u32 budget)
 
 		tw_precascade_slot(rig->wheel, tw_precascade_most_urgent(rig->wheel, rig->now),
 				   &slot);
-		done = lower(rig, &slot, budget);
+		done = cascade(rig, &slot, budget);
 		rig->precascaded += done;
 		budget -= done;
 	}

@@ -35,14 +35,14 @@ static void add_some(struct rig *rig, uint64_t *seed, u64 busy_tick)
 	}
 }
 
-/* Return: how many timers were lowered ahead of time. */
+/* Return: how many timers were precascaded. */
 static u64 run_random_operations(uint64_t seed, u32 level)
 {
 	u64 boundary = slot_ticks(level) * (1 + random_below(&seed, 3));
 	u64 start = boundary - 1 - random_below(&seed, min(boundary, 100));
 	struct rig *rig = rig_new(RANDOM_TIMERS, start, 1 + random_below(&seed, 8),
 				  seed % TW_LANES);
-	u64 busy_tick = boundary, ahead;
+	u64 busy_tick = boundary, precascaded;
 
 	for (u32 step = 0; step < RANDOM_STEPS; step++) {
 		u32 budget = 1 + random_distance(&seed, 1) * (random_below(&seed, 8) ? 1 : 20);
@@ -73,9 +73,9 @@ static u64 run_random_operations(uint64_t seed, u32 level)
 	}
 	rig_run_until(rig, TW_TICK_MAX);
 	assert_int_equal(rig->waiting.first, rig->waiting.end);
-	ahead = rig->precascaded;
+	precascaded = rig->precascaded;
 	rig_free(rig);
-	return ahead;
+	return precascaded;
 }
 
 static void random_operations_across_each_boundary_match_a_sorted_list(void **state)

@@ -114,7 +114,7 @@ static void no_step_holds_the_lock_longer_than_other_work(void **state)
 	fired = read_in_order();
 	set_clock(IN_1970);
 	expect_nothing_for(SEC);
-	check_holds("back to 1970, with a crowd sorted ahead");
+	check_holds("back to 1970, with a precascaded crowd");
 
 	set_clock(TODAY + 100 * YEAR);
 	assert_int_equal(fired + read_in_order(), TIMERS);

@@ -112,7 +112,7 @@ static void the_order_of_insertion_survives_a_step_back(void **state)
 		expect_at(id, TODAY + 30 * MSEC);
 }
 
-/* A step forward leaves a crowd to sort, in passes with rests between. The next falls in one. */
+/* A step forward leaves a crowd to sort, in several passes. The next step falls between two. */
 static void a_step_back_does_not_put_off_work_that_is_owed(void **state)
 {
 	for (uint64_t id = 0; id < 20000; id++)
