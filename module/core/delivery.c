@@ -73,6 +73,48 @@ static int cascade_unusual(struct tw_table *table, u32 priority, const struct tw
 }
 
 /*
+ * The timers of a crowd mostly go to the same slot of the child, and can then keep their links.
+ * Cascade up to @most such timers from the front of @slot.
+ *
+ * Return: how many there were.
+ */
+static noinline int cascade_together(struct tw_table *table, u32 priority,
+				     const struct tw_slot *slot, int most)
+{
+	const u64 child_units = tw_level_span(slot->level - 1) * table->scale.tick_units;
+	const u64 usual = tw_word_filed(0, 0, priority);
+	struct tw_wheel *wheel = table->wheel;
+	const size_t head = slot->head, first = wheel->links[head].next;
+	u64 first_time = tw_first_time_of_tick(&table->scale, slot->first_tick);
+	TW_WORDS words = table->words;
+	size_t node = first;
+	int count = 0;
+	u64 place;
+
+	if (unlikely(first == head))
+		return 0;
+	place = (tw_word_time(READ_ONCE(*tw_word_in(words, first - TW_HEADS))) - first_time) /
+		child_units;
+	if (place >= TW_BANK_SLOTS)
+		return 0;
+	first_time += place * child_units;
+	do {
+		u64 word = READ_ONCE(*tw_word_in(words, node - TW_HEADS));
+
+		if (((word ^ usual) & TW_WORD_ROUTE) ||
+		    tw_word_time(word) - first_time >= child_units)
+			break;
+		node = follow_link(wheel, words, node);
+	} while (++count < most && node != head);
+
+	if (count) {
+		tw_list_splice(wheel, slot->below + place, first, wheel->links[node].prev, count);
+		tw_list_start_at(wheel, head, node);
+	}
+	return count;
+}
+
+/*
  * Cascade up to @most timers from the front of @slot, and stop short of one that needs more
  * than a new place or none. This loop is most of the wheel's work, so it calls nothing,
  * compares times where a tick would need a division, and updates the slot's head only once.
@@ -127,13 +169,13 @@ done:
 	return most;
 }
 
-/* Return: what is left of @budget. */
+/* Return: what is left of @budget, which is above 0. */
 static noinline int cascade_slot(struct tw_table *table, u32 priority, const struct tw_slot *slot,
 				 int budget)
 {
 	struct tw_wheel *wheel = table->wheel;
-	int left = budget;
-	u32 taken = 0;
+	u32 taken = cascade_together(table, priority, slot, budget);
+	int left = budget - (int)taken;
 	u32 index;
 
 	wheel->lanes[priority].idle_until = 0;

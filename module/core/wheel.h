@@ -238,6 +238,23 @@ static __always_inline void tw_list_append(struct tw_wheel *wheel, size_t head, 
 		tw_list_count(wheel, head);
 }
 
+/* Append the @count nodes from @first to @last, which are already linked to each other. */
+static inline void tw_list_splice(struct tw_wheel *wheel, size_t head, size_t first, size_t last,
+				  u32 count)
+{
+	size_t tail = wheel->links[head].prev;
+
+	wheel->links[tail].next = first;
+	wheel->links[first].prev = tail;
+	wheel->links[last].next = head;
+	wheel->links[head].prev = last;
+	while (count >= wheel->until_count[head]) {
+		count -= wheel->until_count[head];
+		tw_list_count(wheel, head);
+	}
+	wheel->until_count[head] -= count;
+}
+
 /* The list at @head has become empty. */
 static inline void tw_list_vacate(struct tw_wheel *wheel, size_t head)
 {
