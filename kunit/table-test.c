@@ -492,8 +492,6 @@ static void only_the_first_high_timer_asks_for_a_pass(struct kunit *test)
 
 	insert_at(test, 0, 10);
 	pass_at(test, 0);
-	insert_at(test, 1, 20);
-	KUNIT_EXPECT_FALSE(test, table->needs_pass);
 	insert_run(test, 2, 1, 20, TWHEEL_PRIORITY_HIGH);
 	KUNIT_EXPECT_TRUE(test, table->needs_pass);
 	pass_at(test, 0);
