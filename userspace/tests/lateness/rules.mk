@@ -2,5 +2,5 @@
 
 $(BUILD)/tests/lateness: LOCAL_LIBS += -lcmocka
 $(BUILD)/tests/lateness: $(call objects,userspace/tests/lateness/main.c userspace/bench/bad-day.c) \
-	$(LIB_STATIC)
+	$(call objects,userspace/bench/failure.c) $(LIB_STATIC)
 	$(link)
