@@ -190,10 +190,12 @@ int tw_call_await(struct twheel *wheel, struct tw_call *call)
 	const long timeout[] = { 0, CHECK_THREAD_NS };
 	const u32 seen = wheel->callbacks_ended;
 
-	for (const struct tw_call *other = call; other && other->waits_for != TW_NO_INDEX;) {
-		other = tw_call_find(wheel, other->waits_for);
+	for (u32 index = call->waits_for; index != TW_NO_INDEX;) {
+		const struct tw_call *other = tw_call_find(wheel, index);
+
 		if (other && tw_call_is_this_threads(other))
 			return -EDEADLK;
+		index = other ? other->waits_for : TW_NO_INDEX;
 	}
 	call->awaited = true;
 	call->has_sequel = true;

@@ -387,7 +387,7 @@ static void choose_handler(struct tw_call *call, twheel_handler *handler, void *
 static bool make_owed_releases(struct dispatch *dispatch)
 {
 	for (struct tw_call *call = dispatch->call->next; call;) {
-		if (call->thread)
+		if (call->thread || !call->release)
 			call = call->next;
 		else if (release(dispatch, call))
 			call = dispatch->wheel->calls;

@@ -52,12 +52,12 @@ int twheel_label_function(struct twheel *wheel, uint64_t id, void (*function)(vo
 	return label_id(wheel, id, (uintptr_t)function, true);
 }
 
-int twheel_timer_label(struct twheel_timer *object, const char *text)
+int twheel_timer_label(struct twheel_timer *timer, const char *text)
 {
-	const struct tw_timer *timer = (const struct tw_timer *)object;
-	struct twheel *wheel = READ_ONCE(timer->wheel);
+	const struct tw_timer *object = tw_inside(timer);
+	struct twheel *wheel = tw_object_wheel(object);
 
 	if (unlikely(!wheel))
 		return -EINVAL;
-	return set_label(wheel, tw_object_id(timer), timer->generation, (uintptr_t)text, false);
+	return set_label(wheel, tw_object_id(object), object->generation, (uintptr_t)text, false);
 }

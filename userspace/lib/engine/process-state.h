@@ -17,7 +17,7 @@ struct tw_process {
 	/* The sum of the steps of a manual clock, modulo 2^64. */
 	u64 manual_steps_ns;
 
-	/* The last word that tw_process_find_slot() was given and its slot, or 0 after any other work. */
+	/* tw_process_find_slot()'s last word and its slot. Any other work zeroes the word. */
 	u64 linked_word;
 	size_t linked_head;
 

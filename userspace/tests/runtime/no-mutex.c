@@ -4,12 +4,10 @@
 
 static int locks;
 
-int __real_pthread_mutex_lock(pthread_mutex_t *mutex);
-
 int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
 	locks++;
-	return __real_pthread_mutex_lock(mutex);
+	return pthread_mutex_timedlock(mutex, &(struct timespec){ .tv_sec = time(NULL) + 60 });
 }
 
 int __wrap_pthread_mutex_trylock(pthread_mutex_t *mutex)

@@ -7,7 +7,7 @@
 
 #include "program.h"
 
-#define CALL(name, ...) ((typeof(name) *)dlsym(library, #name))(__VA_ARGS__)
+#define CALL(name, ...) (((typeof(name) *)dlsym(library, #name))(__VA_ARGS__))
 
 static jmp_buf way_out;
 
