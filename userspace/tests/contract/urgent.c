@@ -161,7 +161,8 @@ static void a_normal_timer_that_has_its_fair_turn_stays_ahead_of_low_ones(void *
 	insert(URGENT + 1, start + 20 * MSEC);
 	twheel_dispatch(wheel, dawdle, NULL);
 	assert_int_equal(urgent_calls, highs + 2);
-	assert_in_range(worst_ns, 0, 4 * SLOW);
+	/* Three normal timers are ahead of it, and the low ones have one fair turn. */
+	assert_in_range(worst_ns, 0, 4 * SLOW + 2 * TICK);
 }
 
 static void flood(void *calls_in_a_row, const struct twheel_expiry *expiry)
