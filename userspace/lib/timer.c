@@ -237,7 +237,6 @@ static noinline int destroy_loading(struct tw_timer *timer, struct twheel *wheel
 int twheel_timer_destroy(struct twheel_timer *timer)
 {
 	struct tw_blind blind;
-	u64 *shared;
 
 	if (!tw_blind_begin(&blind, timer))
 		return destroy_carefully(timer, NULL);
@@ -245,11 +244,11 @@ int twheel_timer_destroy(struct twheel_timer *timer)
 		tw_blind_end(&blind);
 		return destroy_loading(tw_inside(timer), blind.wheel, blind.bias);
 	}
-	shared = tw_object_word(blind.wheel, tw_inside(timer));
-	WRITE_ONCE(*shared, blind.old & blind.wheel->destroy_mask);
+	WRITE_ONCE(*tw_object_word(blind.wheel, tw_inside(timer)),
+		   blind.old & blind.wheel->destroy_mask);
 	/* The engine may have dropped the timer meanwhile, so leave no claim to its place. */
 	if (tw_blind_below_floor(&blind))
-		WRITE_ONCE(*shared, 0);
+		tw_refile(blind.wheel, tw_inside(timer)->index);
 	tw_blind_end(&blind);
 	return unbind_and_leave(blind.wheel, blind.bias, tw_inside(timer),
 				(int)(blind.old & TW_WORD_WAITING));

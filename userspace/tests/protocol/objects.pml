@@ -23,7 +23,6 @@
  *   - A floor that is seen late. Here it is seen at once; floor.litmus shows that it is
  *     seen by the time of a claim.
  *   - A refused kick in tw_refile().
- *   - NO_WAIT with a destroy's second store, which can overwrite the other's insert.
  */
 
 /* The object's copy of its word. */
@@ -227,7 +226,7 @@ inline renew()
 		copy = 0;
 		give_way();
 		if
-		:: BELOW_FLOOR(old) -> store_word(0)
+		:: BELOW_FLOOR(old) -> give_way(); flush(); turn_unused = true; ioctl(KICK, 0, 0)
 		:: else
 		fi
 #endif

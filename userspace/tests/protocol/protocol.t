@@ -186,7 +186,8 @@ sharing() {
 	caught STORING_AFTER_FIRST_LOOK 'assertion violated'
 	holds 'another process that attaches and reads' "${shared[@]}" "${reader[@]}"
 
-	holds 'one that inserts and cancels without waiting' "${shared[@]}" NO_WAIT IOCTLS CALLS=3
+	holds 'one that inserts and cancels without waiting' "${shared[@]}" NO_WAIT IOCTLS \
+		ANY_ORDER CALLS=3
 	caught NO_SECOND_LOOK woken_in_time
 	caught SHARING_WITHOUT_BARRIER woken_in_time
 	caught SHARING_LEAVES_FLOOR 'assertion violated'
