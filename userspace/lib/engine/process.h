@@ -29,9 +29,11 @@ static __always_inline bool tw_process_find_slot(struct tw_process *process, u64
 	/* A wake time of 0 wraps round, and fails too. */
 	if (unlikely(tw_word_time(word) <= table->wake - 1 || tick <= table->now_tick))
 		return false;
+	/* The first high timer has to tell a dispatch that is under way to look out for it. */
+	if (unlikely(tw_word_priority(word) == TWHEEL_PRIORITY_HIGH && !table->mixed))
+		return false;
 	process->linked_word = word;
-	process->linked_head = tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)],
-					    tick);
+	process->linked_head = tw_lane_head(lane, tick);
 	lane->idle_until = 0;
 	return true;
 }

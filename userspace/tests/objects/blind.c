@@ -189,11 +189,44 @@ static void a_store_that_crossed_a_direct_read_is_repaired(void **state)
 	free_probe(probe);
 }
 
+static void start_the_other(struct probe *probe)
+{
+	twheel_timer_start_after(&probe->other->timer, 5 * MSEC);
+	wait_past(twheel_now(wheel) + 5 * MSEC);
+}
+
+static void count_the_other(struct probe *probe)
+{
+	probe->result = probe->other->calls;
+}
+
+static void the_first_high_timer_passes_the_batch(void **state)
+{
+	struct probe *first = new_probe(start_the_other), *last = new_probe(NULL);
+	struct probe *high = new_probe(count_the_other);
+	uint64_t id = new_id();
+
+	first->other = high;
+	high->other = last;
+	twheel_timer_set_priority(&high->timer, TWHEEL_PRIORITY_HIGH);
+	twheel_timer_start(&first->timer, 0);
+	twheel_timer_start(&last->timer, 0);
+	/* The alarm is then early enough, so the start has no other reason to tell the engine. */
+	twheel_insert_after(wheel, id, 3 * MSEC);
+	while (!high->calls)
+		twheel_wait(wheel, TWHEEL_NEVER, NULL, NULL);
+	assert_int_equal(high->result, 0);
+	free_probe(first);
+	free_probe(last);
+	free_probe(high);
+}
+
 int run_blind_tests(void)
 {
 	const struct CMUnitTest blind[] = {
 		TEST(a_move_a_stop_and_a_destroy_load_nothing_from_the_table),
 		TEST(any_other_change_to_its_word_is_seen_by_the_object),
+		TEST(the_first_high_timer_passes_the_batch),
 	};
 	const struct CMUnitTest in_order[] = {
 		TEST(new_objects_on_one_tick_fire_in_the_order_of_their_starts),
