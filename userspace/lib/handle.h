@@ -87,7 +87,7 @@ struct twheel {
 	u32 sweeps;
 	/* Who last changed or dispatched objects, and how often that has been another thread. */
 	uintptr_t last_thread;
-	u32 handovers;
+	u32 handovers, handover_period;
 
 	struct tw_pending pending;
 	struct tw_call *idle_calls;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "object.h"
 
-/* A wheel that changes hands more often than this is really shared, and not handed over. */
+/* A wheel that changes hands more often than this in such a time is really shared. */
 #define HANDOVERS_MAX	 64
+#define HANDOVERS_NS	 10000000000ULL
 #define OBJECTS_PER_HOLD 1024
 
 struct tw_bias tw_no_bias;
@@ -24,6 +25,11 @@ void tw_objects_choose_mode(struct twheel *wheel)
 		      (tw_handle_is_ours(wheel) && !READ_ONCE(wheel->local->lock.may_bias));
 
 	if (wheel->last_thread != tw_this_thread() && !wheel->one_thread) {
+		const u32 period = (u32)(tw_clock_ns(CLOCK_MONOTONIC) / HANDOVERS_NS);
+
+		if (period != wheel->handover_period)
+			wheel->handovers = 0;
+		wheel->handover_period = period;
 		wheel->last_thread = tw_this_thread();
 		shared |= ++wheel->handovers > HANDOVERS_MAX;
 	}
