@@ -224,7 +224,7 @@ int twheel_id_free(struct twheel *wheel, uint64_t id);
  * Timer objects. Embed one. Between init and destroy, do not free it or initialise it
  * again, even if it has fired or been stopped. One that is zeroed or destroyed cannot be
  * started, and has nothing to stop. If you move one, as realloc() may, start or stop it at
- * its new address before the next dispatch.
+ * its new address before any other call on the wheel, even if it is stopped already.
  *
  * As with a mutex, no other thread may be using an object while it is initialised
  * or destroyed. Its own callback may be: a destroy waits for that. So either the

@@ -53,12 +53,21 @@ bool tw_call_reserve(struct twheel *wheel)
 	return true;
 }
 
+/*
+ * The C library puts a thread's control block between its stack and most other memory. So
+ * a position on the far side of that is on another stack, and the callback may yet go on.
+ */
+static bool has_been_left(const struct tw_call *call, uintptr_t position)
+{
+	return position > call->frame && (call->frame < call->thread) == (position < call->thread);
+}
+
 bool tw_call_end_if_over(struct twheel *wheel, struct tw_call *call, uintptr_t position)
 {
 	struct timespec used;
 
 	if (tw_call_is_this_threads(call) ?
-		    position <= call->frame :
+		    !has_been_left(call, position) :
 		    !clock_gettime(call->thread_clock, &used) || errno != EINVAL)
 		return false;
 	tw_call_end(wheel, call);

@@ -118,6 +118,7 @@ static void preempt(struct dispatch *dispatch)
 		if (!(tw_wake_waiting(engine->map) & higher) ||
 		    wheel->pending.count >= 2 * HELD_BACK_MAX || fill(dispatch, 1) <= 0)
 			break;
+		tw_engine_signal(engine, TW_SIGNAL_SOON);
 		if (tw_pending_outranked_by(&wheel->pending) != higher) {
 			dispatch->budget++;
 			break;
@@ -353,6 +354,11 @@ void tw_dispatch_finish(struct twheel *wheel, u64 until_ns, bool again, bool sil
 	if (unlikely(pending->count) && !silent)
 		again |= pending->first_ns <= tw_ripe_until(wheel, until_ns);
 	tw_engine_signal(&wheel->engine, again ? TW_SIGNAL_NOW : TW_SIGNAL_NONE);
+	/* Another handle has the signal's slot. The engine signals for what it is given back. */
+	if (unlikely(again) && !wheel->engine.process && !wheel->engine.has_slot) {
+		return_to_engine(wheel, 0);
+		tw_pending_update_first(pending);
+	}
 }
 
 /* Runs if a callback throws, or its thread is cancelled or exits. */
@@ -376,7 +382,8 @@ static void choose_handler(struct tw_call *call, twheel_handler *handler, void *
 {
 	const struct tw_call *outer = call->next;
 
-	while (outer && !(outer->thread == call->thread && outer->handler))
+	while (outer &&
+	       !(outer->thread == call->thread && outer->handler && outer->frame > call->frame))
 		outer = outer->next;
 	call->handler = handler ? handler : outer ? outer->handler : ignore;
 	call->handler_context = handler || !outer ? context : outer->handler_context;

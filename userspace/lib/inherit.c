@@ -38,7 +38,12 @@ void tw_notice_process(struct twheel *wheel)
 	tw_lock_set_floor(&wheel->local->lock, wheel->engine.map);
 	tw_lock_init(&wheel->local->lock, wheel->one_thread);
 	WRITE_ONCE(wheel->engine.signal, TW_SIGNAL_NONE);
+	WRITE_ONCE(wheel->engine.has_slot, false);
 	WRITE_ONCE(wheel->engine.pid, getpid());
+	/* Left by a callback that called execve(), or by a dead process with this pid. */
+	if (!wheel->engine.process)
+		__sync_bool_compare_and_swap(tw_map_pending(wheel->engine.map, wheel->engine.pid),
+					     wheel->engine.pid, 0);
 	WRITE_ONCE(wheel->local->pid, READ_ONCE(wheel->engine.pid));
 	tw_handle_update_limits(wheel);
 }

@@ -47,8 +47,15 @@ static int device_ioctl(struct tw_engine *engine, unsigned long command, void *a
 static void device_signal(struct tw_engine *engine)
 {
 	u64 no_change = TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE;
+	__u32 *slot = tw_map_pending(engine->map, engine->pid);
 
-	WRITE_ONCE(*tw_map_pending(engine->map, engine->pid), engine->signal ? engine->pid : 0);
+	/* Several processes and handles may have the same slot, and the first keeps it. */
+	if (engine->signal && !engine->has_slot) {
+		engine->has_slot = __sync_bool_compare_and_swap(slot, 0, engine->pid);
+	} else if (engine->has_slot) {
+		WRITE_ONCE(*slot, engine->signal ? engine->pid : 0);
+		engine->has_slot = engine->signal;
+	}
 	if (engine->signal == TW_SIGNAL_NOW)
 		device_ioctl(engine, TWHEEL_IOC_KICK, &no_change);
 }

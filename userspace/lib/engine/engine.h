@@ -49,6 +49,8 @@ struct tw_engine {
 	const struct tw_engine_calls *calls;
 	struct tw_lock *lock;
 	enum tw_signal signal;
+	/* On the device: this handle holds its process's slot in the map's @pending. */
+	bool has_slot;
 	enum twheel_engine kind;
 	int fd;
 	pid_t pid;

@@ -123,6 +123,26 @@ static void a_loop_that_only_delivers_loses_nothing_to_a_jump(void **state)
 	assert_int_equal(heard, (1U << 2 * FEW) - 1);
 }
 
+static void dispatch_other_handle(void *other, const struct twheel_expiry *expiry)
+{
+	twheel_dispatch(other, NULL, NULL);
+	longjmp(way_out, 1);
+}
+
+static void a_second_handle_does_not_silence_what_a_jump_left(void **state)
+{
+	static struct twheel *other;
+
+	assert_int_equal(twheel_attach(&other, twheel_fd(wheel)), 0);
+	for (uint64_t id = 0; id < FEW; id++)
+		twheel_insert(wheel, id, 0);
+	if (!setjmp(way_out))
+		twheel_dispatch(wheel, dispatch_other_handle, other);
+	assert_true(is_readable(twheel_fd(wheel), PATIENCE_MS));
+	assert_int_equal(dispatch(), FEW - 1);
+	twheel_close(other);
+}
+
 #define FIBER_STACK (256 << 10)
 
 static ucontext_t fiber, scheduler;
@@ -152,19 +172,25 @@ static void *park_a_fiber_in_a_callback(void)
 	return stack;
 }
 
+static void assert_the_others_go_on(void)
+{
+	assert_int_equal(dispatch(), FEW - 3);
+	free_probe(probes[2]);
+	probes[2] = probes[--count];
+	assert_each_came_once_and_can_go_on();
+}
+
 static void the_others_go_on_after_a_parked_fibers_stack_is_freed(void **state)
 {
 	munmap(park_a_fiber_in_a_callback(), FIBER_STACK);
-	assert_int_equal(dispatch(), FEW - 3);
-	assert_each_came_once_and_can_go_on();
+	assert_the_others_go_on();
 }
 
 static void a_parked_fiber_may_go_on_after_the_wheel_has_been_closed(void **state)
 {
 	void *stack = park_a_fiber_in_a_callback();
 
-	assert_int_equal(dispatch(), FEW - 3);
-	assert_each_came_once_and_can_go_on();
+	assert_the_others_go_on();
 	twheel_close(wheel);
 	wheel = NULL;
 	swapcontext(&scheduler, &fiber);
@@ -271,8 +297,14 @@ int run_leaving_tests(void)
 		TEST(a_crowd_behind_a_cached_clock_is_read_a_bounded_part_at_a_time),
 		TEST(after_a_wait_the_handle_has_only_its_own_descriptor),
 	};
+	const struct CMUnitTest attached[] = {
+		TEST(a_second_handle_does_not_silence_what_a_jump_left),
+	};
+	int failed = cmocka_run_group_tests(leaving, NULL, NULL);
 
-	return cmocka_run_group_tests(leaving, NULL, NULL);
+	if (on_device() && !(options.flags & TWHEEL_SETUP_ONE_THREAD))
+		failed |= cmocka_run_group_tests(attached, NULL, NULL);
+	return failed;
 }
 
 static void exit_thread(struct probe *probe)
@@ -335,11 +367,54 @@ static void a_destroy_that_is_waiting_returns_when_the_thread_exits(void **state
 	assert_int_equal(dispatch(), 0);
 }
 
+static struct probe *visitor;
+
+static void restart_on_fiber(void)
+{
+	twheel_timer_start_after(&visitor->timer, 100 * SEC);
+}
+
+static void *destroy_visitor(void *result)
+{
+	*(int *)result = twheel_timer_destroy_nowait(&visitor->timer, NULL);
+	return NULL;
+}
+
+static int visitor_destroyed;
+
+static void visit_fiber(struct probe *probe)
+{
+	pthread_t thread;
+
+	swapcontext(&scheduler, &fiber);
+	pthread_create(&thread, NULL, destroy_visitor, &visitor_destroyed);
+	pthread_join(thread, NULL);
+}
+
+static void a_callback_that_visits_a_higher_stack_is_still_running(void **state)
+{
+	/* On the main thread's stack, which is above every other thread's. */
+	char stack[FIBER_STACK];
+	pthread_t thread;
+
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	fiber.uc_link = &scheduler;
+	makecontext(&fiber, restart_on_fiber, 0);
+	visitor = new_probe(visit_fiber);
+	twheel_timer_start(&visitor->timer, 0);
+	assert_int_equal(pthread_create(&thread, NULL, dispatch_once, NULL), 0);
+	pthread_join(thread, NULL);
+	assert_int_equal(visitor_destroyed, -EINPROGRESS);
+	free(visitor);
+}
+
 int run_leaving_thread_tests(void)
 {
 	const struct CMUnitTest leaving_threads[] = {
 		TEST(another_thread_goes_on_after_one_has_ended_in_a_callback),
 		TEST(a_destroy_that_is_waiting_returns_when_the_thread_exits),
+		TEST(a_callback_that_visits_a_higher_stack_is_still_running),
 	};
 
 	return cmocka_run_group_tests(leaving_threads, NULL, NULL);
