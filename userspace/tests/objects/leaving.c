@@ -60,7 +60,7 @@ static void a_loop_that_catches_a_jump_gets_the_rest(void **state)
 {
 	static const uint32_t triggers[] = { 0, EPOLLET };
 
-	for (size_t i = 0; i < COUNT_OF(triggers); i++) {
+	for (volatile size_t i = 0; i < COUNT_OF(triggers); i++) {
 		struct epoll_event event = { .events = EPOLLIN | triggers[i] };
 		int epoll = epoll_create1(0);
 
