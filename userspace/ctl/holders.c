@@ -140,7 +140,7 @@ static int do_without(const struct survey *survey)
 		     id);
 	if (survey->met_other_version)
 		errx(EXIT_FAILURE,
-		     "the libtwheel that has wheel %u is newer than this twheelctl, or its memory is damaged",
+		     "the libtwheel that has wheel %u is not of this release, or its memory is damaged",
 		     id);
 	ret = tally_take(survey->best, survey->client, id, NULL, options->by == BY_LABEL);
 	if (!ret && survey->best->objects)

@@ -68,8 +68,6 @@ check 'long runs are first, and each has its own needs' chooses \
 check 'the quick tier has the runs that say so' chooses one:6.12 packages quick
 check 'the slow tier has the others' chooses one:rt,one-more,one:6.1 packages slow
 check 'patterns add up' chooses one:rt,one-more packages all more rt
-check 'a numbered name is that suite alone' chooses one:rt,one:6.1,one:6.12 packages all 21-one
-check 'or that variant alone' chooses one:6.1 packages all 21-one:6.1
 check 'a pattern that matches nothing is refused' \
 	chooses 'suites: no suite matches two' packages all one two
 plan

@@ -239,7 +239,7 @@ static void a_strange_debug_page_is_refused(void **state)
 		page[fields[i]] = 32;
 		assert_int_equal(mprotect(page, PAGE, PROT_READ), 0);
 		expect_refusal(NULL, format("timers %u --by callback", id_of(wheel)), 1,
-			       "this twheelctl, or its memory is damaged");
+			       "this release, or its memory is damaged");
 		close_wheel(wheel);
 		assert_int_equal(msync(page, PAGE, MS_ASYNC), -1);
 	}
