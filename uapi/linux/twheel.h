@@ -523,7 +523,8 @@ struct twheel_stats {
  * Pending records. A process that reads several records, and may be interrupted before
  * it has delivered them, can first store its process id in its entry of pending. While
  * that is there, the descriptor polls readable for that process, and each kick by it,
- * or read of more than one record, wakes the waiters.
+ * or read of more than one record, wakes the waiters. Processes may share an entry, so
+ * take it by an exchange from 0, and clear it only if that succeeded.
  */
 #define TWHEEL_WORD_STATE_MASK	   0x3ULL
 #define TWHEEL_WORD_FILED	   0x4ULL
