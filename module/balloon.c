@@ -79,61 +79,49 @@ static unsigned long count_balloons(struct shrinker *shrinker, struct shrink_con
 	return found;
 }
 
-/* The shrinker is registered only while someone needs a balloon, which is seldom. */
-static DEFINE_MUTEX(shrinker_lock);
-static unsigned int shrinker_users;
 static struct shrinker *shrinker;
 /* A cgroup's reclaim calls a shrinker only if that has a list_lru with an object of the cgroup. */
 static struct list_lru balloon_lru;
 
-static bool add_shrinker(void)
+int tw_balloon_module_init(void)
 {
+	int ret;
+
 	shrinker = tw_shrinker_add("twheel", count_balloons, pop_balloons);
 	if (!shrinker)
-		return false;
-	if (!list_lru_init_memcg(&balloon_lru, shrinker))
-		return true;
-	tw_shrinker_remove(shrinker);
-	return false;
-}
-
-bool tw_balloons_get(void)
-{
-	bool ready;
-
-	if (mutex_lock_killable(&shrinker_lock))
-		return false;
-	ready = shrinker_users || add_shrinker();
-	shrinker_users += ready;
-	mutex_unlock(&shrinker_lock);
-	return ready;
-}
-
-void tw_balloons_put(void)
-{
-	mutex_lock(&shrinker_lock);
-	if (!--shrinker_users) {
+		return -ENOMEM;
+	ret = list_lru_init_memcg(&balloon_lru, shrinker);
+	if (ret)
 		tw_shrinker_remove(shrinker);
-		list_lru_destroy(&balloon_lru);
-	}
-	mutex_unlock(&shrinker_lock);
+	return ret;
+}
+
+void tw_balloon_module_exit(void)
+{
+	tw_shrinker_remove(shrinker);
+	list_lru_destroy(&balloon_lru);
 }
 
 static bool inflate(struct balloon *balloon)
 {
 	struct page *page;
-	bool popped;
+	bool charged, popped;
 
-	if (fatal_signal_pending(current) || tw_cgroup_is_throttled(balloon->memcg))
+	/* A cgroup that has been removed passes its charges on to its parent. */
+	if (fatal_signal_pending(current) || css_is_dying(&balloon->memcg->css) ||
+	    tw_cgroup_is_throttled(balloon->memcg))
 		return false;
-	page = alloc_page(TW_GFP);
+	/* Give up before a neighbour does: up to Linux 6.6, reclaim may have to skip shrinkers. */
+	page = alloc_page((TW_GFP & ~__GFP_RETRY_MAYFAIL) | __GFP_NORETRY);
 	if (!page)
 		return false;
+	charged = PageMemcgKmem(page);
 	spin_lock(&balloons_lock);
 	list_add(&page->lru, &balloon->pages);
 	popped = balloon->popped;
 	spin_unlock(&balloons_lock);
-	return !popped;
+	/* With cgroup.memory=nokmem the page is not charged, and more would reclaim nothing. */
+	return !popped && charged;
 }
 
 /* Have the kernel reclaim until @pages are free under the limit of @memcg, if it can. */

@@ -2,13 +2,25 @@
 #ifndef TW_BALLOON_H
 #define TW_BALLOON_H
 
-#include <linux/types.h>
-
 struct mem_cgroup;
 
-/* Balloons may be run between a get that returns true and its put. All three may sleep. */
-bool tw_balloons_get(void);
-void tw_balloons_put(void);
+#ifdef CONFIG_MEMCG
+
+int tw_balloon_module_init(void);
+void tw_balloon_module_exit(void);
 void tw_balloon_run(struct mem_cgroup *memcg, long pages);
+
+#else
+
+static inline int tw_balloon_module_init(void)
+{
+	return 0;
+}
+
+static inline void tw_balloon_module_exit(void)
+{
+}
+
+#endif /* CONFIG_MEMCG */
 
 #endif /* TW_BALLOON_H */

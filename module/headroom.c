@@ -265,8 +265,6 @@ static bool reclaim_inwards(struct mem_cgroup *own, int levels, long needed)
 {
 	bool enough = true;
 
-	if (!tw_balloons_get())
-		return false;
 	while (enough && levels--) {
 		struct mem_cgroup *memcg = own;
 
@@ -274,7 +272,6 @@ static bool reclaim_inwards(struct mem_cgroup *own, int levels, long needed)
 			memcg = parent_mem_cgroup(memcg);
 		enough = reclaim(memcg, needed);
 	}
-	tw_balloons_put();
 	return enough;
 }
 

@@ -9,6 +9,7 @@
 #include <linux/module.h>
 
 #include "alarm.h"
+#include "balloon.h"
 #include "fdinfo.h"
 #include "instance.h"
 #include "ioctl.h"
@@ -75,9 +76,12 @@ static int __init tw_init(void)
 	if (ret)
 		return ret;
 	tw_quota_module_init();
-	ret = tw_netlink_register();
+	ret = tw_balloon_module_init();
 	if (ret)
 		goto exit_alarm;
+	ret = tw_netlink_register();
+	if (ret)
+		goto exit_balloon;
 	ret = misc_register(&tw_device);
 	if (ret)
 		goto unregister_netlink;
@@ -85,6 +89,8 @@ static int __init tw_init(void)
 
 unregister_netlink:
 	tw_netlink_unregister();
+exit_balloon:
+	tw_balloon_module_exit();
 exit_alarm:
 	tw_alarm_module_exit();
 	return ret;
@@ -95,6 +101,7 @@ static void __exit tw_exit(void)
 {
 	misc_deregister(&tw_device);
 	tw_netlink_unregister();
+	tw_balloon_module_exit();
 	tw_alarm_module_exit();
 }
 module_exit(tw_exit);
