@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "engine/device.h"
 #include "engine/process.h"
 #include "inherit.h"
 #include "object.h"
@@ -37,13 +38,14 @@ void tw_notice_process(struct twheel *wheel)
 	WRITE_ONCE(wheel->blind_bias, &tw_no_bias);
 	tw_lock_set_floor(&wheel->local->lock, wheel->engine.map);
 	tw_lock_init(&wheel->local->lock, wheel->one_thread);
+	/* That may have slept, while another thread did all this and went on. */
+	if (READ_ONCE(wheel->local->pid))
+		return;
 	WRITE_ONCE(wheel->engine.signal, TW_SIGNAL_NONE);
 	WRITE_ONCE(wheel->engine.has_slot, false);
 	WRITE_ONCE(wheel->engine.pid, getpid());
-	/* Left by a callback that called execve(), or by a dead process with this pid. */
 	if (!wheel->engine.process)
-		__sync_bool_compare_and_swap(tw_map_pending(wheel->engine.map, wheel->engine.pid),
-					     wheel->engine.pid, 0);
+		tw_device_clear_stale_slot(&wheel->engine);
 	WRITE_ONCE(wheel->local->pid, READ_ONCE(wheel->engine.pid));
 	tw_handle_update_limits(wheel);
 }

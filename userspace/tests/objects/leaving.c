@@ -138,6 +138,8 @@ static void a_second_handle_does_not_silence_what_a_jump_left(void **state)
 		twheel_insert(wheel, id, 0);
 	if (!setjmp(way_out))
 		twheel_dispatch(wheel, dispatch_other_handle, other);
+	twheel_close(other);
+	assert_int_equal(twheel_attach(&other, twheel_fd(wheel)), 0);
 	assert_true(is_readable(twheel_fd(wheel), PATIENCE_MS));
 	assert_int_equal(dispatch(), FEW - 1);
 	twheel_close(other);
@@ -312,10 +314,17 @@ static void exit_thread(struct probe *probe)
 	pthread_exit(NULL);
 }
 
+/* AddressSanitizer has to see that frames are about to go, which only a call of this kind shows. */
+static __attribute__((__noinline__, __noreturn__)) void act_on_cancellation(void)
+{
+	pthread_testcancel();
+	abort();
+}
+
 static void be_cancelled(struct probe *probe)
 {
 	pthread_cancel(pthread_self());
-	pthread_testcancel();
+	act_on_cancellation();
 }
 
 static void *dispatch_once(void *unused)
