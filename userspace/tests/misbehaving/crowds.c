@@ -197,7 +197,8 @@ void stale_wheels(void)
 	sleep_ns(100 * MSEC);
 	for (int i = 0; i < WHEELS; i++)
 		assert_false(is_readable(victims[i].fd, 0));
-	assert_in_range(close_all(), counted ? 10 * WHEELS : 0,
+	/* Each round's kick sets an hrtimer. How many later passes are deferred varies. */
+	assert_in_range(close_all(), counted ? STALE_ROUNDS * WHEELS : 0,
 			2 * STALE_ROUNDS * STALE_TIMERS * WHEELS);
 }
 

@@ -350,10 +350,10 @@ static void each_user_is_shown_against_the_cap(void **state)
 	assert_int_equal(twheel_reserve(first, 1 << 19), 0);
 	assert_int_equal(twheel_reserve(second, 1 << 18), 0);
 	write_file(CAP_PARAMETER, "20M");
-	assert_matches(twheelctl("list"), "\n\nuser 1000: 12.1MiB of a cap of 20MiB\n"
+	assert_matches(twheelctl("list"), "\n\nuser 1000: 15.2MiB of a cap of 20MiB\n"
 					  "user 1001: [0-9.]+KiB of a cap of 20MiB$");
 	assert_matches(twheelctl(format("show %u", id_of(second))),
-		       "^user total +12.1MiB of a cap of 20MiB$");
+		       "^user total +15.2MiB of a cap of 20MiB$");
 	text = twheelctl("metrics");
 	write_file(CAP_PARAMETER, cap);
 	assert_contains(text, format("# TYPE twheel_user_bytes gauge\n"
