@@ -22,22 +22,43 @@ struct tw_blind {
 	u64 old;
 };
 
+/* Other C libraries cannot dlopen() a library that uses the faster model. */
+#ifdef __GLIBC__
+#define TW_THREAD_LOCAL __thread __attribute__((__tls_model__("initial-exec")))
+#else
+#define TW_THREAD_LOCAL __thread
+#endif
+
+/* The wheel of the last object that this thread used. Never NULL, but it may have been closed. */
+extern TW_THREAD_LOCAL struct twheel *tw_last_wheel;
+
 /*
- * Return: true if this thread seems to have the bias. If the copy is then at or above the
- * floor, it does have the lock. If not, tw_blind_has_lock() tells.
+ * The object is often a cache miss. If the handle's address came from there, each load from
+ * the handle would wait too, and fill the processor's queues. So the address is guessed, and
+ * only a branch depends on the object. Return: false if the object has no wheel.
  */
-static __always_inline bool tw_blind_begin(struct tw_blind *blind, struct twheel_timer *timer)
+static __always_inline bool tw_blind_find_wheel(struct tw_blind *blind, struct tw_timer *timer)
 {
-	blind->wheel = tw_object_wheel(tw_inside(timer));
-	if (unlikely(!blind->wheel) || !tw_object_at_home(tw_inside(timer)))
+	struct twheel *const guess = tw_last_wheel;
+
+	blind->wheel = guess;
+	/* Or the compiler would use the object's equal value after all. */
+	asm volatile("" : "+r"(blind->wheel));
+	if (likely(data_race(timer->wheel) == guess))
+		return true;
+	blind->wheel = tw_object_wheel(timer);
+	if (blind->wheel)
+		tw_last_wheel = blind->wheel;
+	return blind->wheel;
+}
+
+/* Return: true if this thread seems to have the bias. tw_blind_look() then has to follow. */
+static __always_inline bool tw_blind_begin(struct tw_blind *blind, struct tw_timer *timer)
+{
+	if (!tw_blind_find_wheel(blind, timer) || !tw_object_at_home(timer))
 		return false;
 	blind->bias = READ_ONCE(blind->wheel->blind_bias);
-	if (!tw_bias_try(blind->bias))
-		return false;
-	blind->floor = READ_ONCE(blind->bias->floor);
-	blind->old = READ_ONCE(tw_inside(timer)->word_copy);
-	WRITE_ONCE(blind->floor->storing, 1);
-	return true;
+	return tw_bias_try(blind->bias);
 }
 
 static __always_inline bool tw_blind_below_floor(const struct tw_blind *blind)
@@ -51,10 +72,36 @@ static __always_inline bool tw_blind_below_floor(const struct tw_blind *blind)
 }
 
 /* The store has been made, or will not be. The lock is still held. */
-static __always_inline void tw_blind_end(const struct tw_blind *blind)
+static __always_inline void tw_blind_end(const struct tw_blind *blind, bool device)
 {
 	/* Pairs with await_blind_store(). */
-	smp_store_release(&blind->floor->storing, 0);
+	if (device)
+		smp_store_release(&blind->floor->storing, 0);
+}
+
+/*
+ * Return: true if the lock is held and the copy is true. tw_blind_end() then has to follow.
+ * Otherwise tw_blind_has_lock() tells which is not so.
+ */
+static __always_inline bool tw_blind_look(struct tw_blind *blind, struct tw_timer *timer,
+					  bool device)
+{
+	blind->floor = READ_ONCE(blind->bias->floor);
+	blind->old = READ_ONCE(timer->word_copy);
+	if (device)
+		WRITE_ONCE(blind->floor->storing, 1);
+	if (!tw_blind_below_floor(blind))
+		return true;
+	tw_blind_end(blind, device);
+	return false;
+}
+
+/* Return: false if the floor has overtaken the store. A process engine's needs the lock to rise. */
+static __always_inline bool tw_blind_store(const struct tw_blind *blind, struct tw_timer *timer,
+					   u64 word, bool device)
+{
+	WRITE_ONCE(*tw_object_word(blind->wheel, timer), word);
+	return !device || !tw_blind_below_floor(blind);
 }
 
 static __always_inline bool tw_blind_has_lock(struct tw_bias *bias)

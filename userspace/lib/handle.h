@@ -62,8 +62,6 @@ struct twheel {
 	/* What a cancel keeps of a filed word, and what the destroy of an object does. */
 	u64 cancel_mask;
 	u64 destroy_mask;
-	/* What an object's copy keeps of a stopped word: all, or nothing. */
-	u64 stopped_copy_mask;
 	/* Words below this can be used. Unlike the map's capacity, nobody else can write it. */
 	u64 capacity;
 	/* The calls that are under way. See call.h. */

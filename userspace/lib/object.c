@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "object.h"
+#include "blind.h"
 
 /* A wheel that changes hands more often than this in such a time is really shared. */
 #define HANDOVERS_MAX	 64
@@ -7,6 +7,7 @@
 #define OBJECTS_PER_HOLD 1024
 
 struct tw_bias tw_no_bias;
+TW_THREAD_LOCAL struct twheel *tw_last_wheel = (struct twheel *)&tw_no_bias;
 
 void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode)
 {

@@ -96,11 +96,7 @@ static int make_handle(struct twheel **out, const struct twheel_options *options
 	wheel->cancel_mask = wheel->engine.flags & TWHEEL_SETUP_ANY_ORDER ? TW_KEEP_PLACE : 0;
 	wheel->destroy_mask = wheel->cancel_mask & ~TWHEEL_WORD_TAG_MASK;
 	/* The module's interrupt may be letting go of a stopped word, which a store would miss. */
-	wheel->move_mask = TW_WORD_ROUTE;
-	if (wheel->engine.process) {
-		wheel->move_mask = TW_WORD_PLACE;
-		wheel->stopped_copy_mask = U64_MAX;
-	}
+	wheel->move_mask = wheel->engine.process ? TW_WORD_PLACE : TW_WORD_ROUTE;
 	wheel->local->ours = true;
 	tw_notice_process(wheel);
 	*out = wheel;

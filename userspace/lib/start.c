@@ -30,19 +30,18 @@ static noinline int repair(struct tw_timer *timer, struct tw_floor *floor, u64 o
 {
 	tw_object_forget_word(timer);
 	tw_refile(timer->wheel, timer->index);
-	tw_blind_end(&(struct tw_blind){ .floor = floor });
+	tw_blind_end(&(struct tw_blind){ .floor = floor }, true);
 	return tw_unlock_with(timer->wheel, (int)(old & TW_WORD_WAITING));
 }
 
 /* Drops the lock. Return: whether the timer was armed. */
 static __always_inline int store_blind(const struct tw_blind *blind, struct tw_timer *timer,
-				       u64 word, u64 copy)
+				       u64 word, u64 copy, bool device)
 {
-	WRITE_ONCE(*tw_object_word(blind->wheel, timer), word);
-	WRITE_ONCE(timer->word_copy, copy);
-	if (tw_blind_below_floor(blind))
+	if (!tw_blind_store(blind, timer, word, device))
 		return repair(timer, blind->floor, blind->old);
-	tw_blind_end(blind);
+	WRITE_ONCE(timer->word_copy, copy);
+	tw_blind_end(blind, device);
 	tw_bias_leave(blind->bias);
 	return (int)(blind->old & TW_WORD_WAITING);
 }
@@ -152,23 +151,29 @@ static noinline int start_unbiased(struct tw_timer *timer, u64 deadline_ns, stru
 			 0);
 }
 
-int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
+static __always_inline int start_biased(struct tw_blind *blind, struct tw_timer *timer,
+					u64 deadline_ns, bool device)
 {
-	struct tw_blind blind;
 	u64 word;
 
+	if (!tw_blind_look(blind, timer, device))
+		return start_loading(timer, deadline_ns, blind->wheel, blind->bias);
+	word = tw_time_bits(blind->wheel, deadline_ns) + timer->low_bits;
+	if (likely(word >= blind->old))
+		return store_blind(blind, timer, word, word, device);
+	tw_blind_end(blind, device);
+	return start_locked(timer, word);
+}
+
+int twheel_timer_start(struct twheel_timer *object, uint64_t deadline_ns)
+{
+	struct tw_timer *timer = tw_inside(object);
+	struct tw_blind blind;
+
 	if (!tw_blind_begin(&blind, timer))
-		return start_unbiased(tw_inside(timer), deadline_ns, blind.wheel);
-	if (tw_blind_below_floor(&blind)) {
-		tw_blind_end(&blind);
-		return start_loading(tw_inside(timer), deadline_ns, blind.wheel, blind.bias);
-	}
-	word = tw_time_bits(blind.wheel, deadline_ns) + tw_inside(timer)->low_bits;
-	if (unlikely(word < blind.old)) {
-		tw_blind_end(&blind);
-		return start_locked(tw_inside(timer), word);
-	}
-	return store_blind(&blind, tw_inside(timer), word, word);
+		return start_unbiased(timer, deadline_ns, blind.wheel);
+	return blind.wheel->engine.process ? start_biased(&blind, timer, deadline_ns, false) :
+					     start_biased(&blind, timer, deadline_ns, true);
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
@@ -235,17 +240,24 @@ static noinline int stop_loading(struct tw_timer *timer, struct twheel *wheel, s
 	return tw_unlock_with(wheel, tw_object_stop(wheel, timer));
 }
 
-int twheel_timer_stop(struct twheel_timer *timer)
+static __always_inline int stop_biased(struct tw_blind *blind, struct tw_timer *timer, bool device)
 {
-	struct tw_blind blind;
 	u64 word;
 
+	if (!tw_blind_look(blind, timer, device))
+		return stop_loading(timer, blind->wheel, blind->bias);
+	word = blind->old & TW_KEEP_PLACE;
+	/* The module's interrupt may let go of a stopped word at any time, so no copy stays true. */
+	return store_blind(blind, timer, word, device ? 0 : word, device);
+}
+
+int twheel_timer_stop(struct twheel_timer *object)
+{
+	struct tw_timer *timer = tw_inside(object);
+	struct tw_blind blind;
+
 	if (!tw_blind_begin(&blind, timer))
-		return stop_unbiased(tw_inside(timer), blind.wheel);
-	if (tw_blind_below_floor(&blind)) {
-		tw_blind_end(&blind);
-		return stop_loading(tw_inside(timer), blind.wheel, blind.bias);
-	}
-	word = blind.old & TW_KEEP_PLACE;
-	return store_blind(&blind, tw_inside(timer), word, word & blind.wheel->stopped_copy_mask);
+		return stop_unbiased(timer, blind.wheel);
+	return blind.wheel->engine.process ? stop_biased(&blind, timer, false) :
+					     stop_biased(&blind, timer, true);
 }

@@ -234,24 +234,43 @@ static noinline int destroy_loading(struct tw_timer *timer, struct twheel *wheel
 	return unbind_and_leave(wheel, bias, timer, 0);
 }
 
-int twheel_timer_destroy(struct twheel_timer *timer)
+/* The engine may have dropped the timer meanwhile, so leave no claim to its place. */
+static noinline int repair_and_unbind(struct tw_timer *timer, struct tw_bias *bias,
+				      struct tw_floor *floor, int ret)
 {
+	tw_refile(timer->wheel, timer->index);
+	tw_blind_end(&(struct tw_blind){ .floor = floor }, true);
+	return unbind_and_leave(timer->wheel, bias, timer, ret);
+}
+
+static __always_inline int destroy_biased(struct tw_blind *blind, struct tw_timer *timer,
+					  bool device)
+{
+	struct twheel *wheel = blind->wheel;
+	int ret;
+
+	if (!tw_blind_look(blind, timer, device))
+		return destroy_loading(timer, wheel, blind->bias);
+	if (unlikely(wheel->calls)) {
+		tw_blind_end(blind, device);
+		return destroy_loading(timer, wheel, blind->bias);
+	}
+	ret = (int)(blind->old & TW_WORD_WAITING);
+	if (!tw_blind_store(blind, timer, blind->old & wheel->destroy_mask, device))
+		return repair_and_unbind(timer, blind->bias, blind->floor, ret);
+	tw_blind_end(blind, device);
+	return unbind_and_leave(wheel, blind->bias, timer, ret);
+}
+
+int twheel_timer_destroy(struct twheel_timer *object)
+{
+	struct tw_timer *timer = tw_inside(object);
 	struct tw_blind blind;
 
 	if (!tw_blind_begin(&blind, timer))
-		return destroy_carefully(timer, NULL);
-	if (tw_blind_below_floor(&blind) || unlikely(blind.wheel->calls)) {
-		tw_blind_end(&blind);
-		return destroy_loading(tw_inside(timer), blind.wheel, blind.bias);
-	}
-	WRITE_ONCE(*tw_object_word(blind.wheel, tw_inside(timer)),
-		   blind.old & blind.wheel->destroy_mask);
-	/* The engine may have dropped the timer meanwhile, so leave no claim to its place. */
-	if (tw_blind_below_floor(&blind))
-		tw_refile(blind.wheel, tw_inside(timer)->index);
-	tw_blind_end(&blind);
-	return unbind_and_leave(blind.wheel, blind.bias, tw_inside(timer),
-				(int)(blind.old & TW_WORD_WAITING));
+		return destroy_carefully(object, NULL);
+	return blind.wheel->engine.process ? destroy_biased(&blind, timer, false) :
+					     destroy_biased(&blind, timer, true);
 }
 
 static void keep_memory(void *context, struct twheel_timer *timer)
