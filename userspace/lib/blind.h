@@ -22,16 +22,6 @@ struct tw_blind {
 	u64 old;
 };
 
-/* Other C libraries cannot dlopen() a library that uses the faster model. */
-#ifdef __GLIBC__
-#define TW_THREAD_LOCAL __thread __attribute__((__tls_model__("initial-exec")))
-#else
-#define TW_THREAD_LOCAL __thread
-#endif
-
-/* The wheel of the last object that this thread used. Never NULL, but it may have been closed. */
-extern TW_THREAD_LOCAL struct twheel *tw_last_wheel;
-
 /*
  * The object is often a cache miss. If the handle's address came from there, each load from
  * the handle would wait too, and fill the processor's queues. So the address is guessed, and

@@ -9,6 +9,13 @@
 
 #define TW_FREE_CACHE 64
 
+/* Other C libraries cannot dlopen() a library that uses the faster model. */
+#ifdef __GLIBC__
+#define TW_THREAD_LOCAL __thread __attribute__((__tls_model__("initial-exec")))
+#else
+#define TW_THREAD_LOCAL __thread
+#endif
+
 /*
  * The part of a handle that a child of fork() finds zeroed (MADV_WIPEONFORK). Each fast
  * path depends on some field here, so a child takes the slow one at no cost to its parent.

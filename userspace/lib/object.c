@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "blind.h"
+#include "object.h"
 
 /* A wheel that changes hands more often than this in such a time is really shared. */
 #define HANDOVERS_MAX	 64

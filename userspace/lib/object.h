@@ -31,6 +31,8 @@ static_assert(TWHEEL_TIMER_TAG == TW_OBJECT_TAG, "the core knows an object's wor
 
 /* Nobody ever holds it. */
 extern struct tw_bias tw_no_bias;
+/* The wheel of the last object that this thread used. Never NULL, but it may have been closed. */
+extern TW_THREAD_LOCAL struct twheel *tw_last_wheel;
 
 /* Take the lock. Return: its wheel; or NULL, with no lock, if it is not a live object. */
 struct twheel *tw_object_lock(const struct twheel_timer *object);

@@ -165,15 +165,15 @@ static __always_inline int start_biased(struct tw_blind *blind, struct tw_timer 
 	return start_locked(timer, word);
 }
 
-int twheel_timer_start(struct twheel_timer *object, uint64_t deadline_ns)
+int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 {
-	struct tw_timer *timer = tw_inside(object);
+	struct tw_timer *inside = tw_inside(timer);
 	struct tw_blind blind;
 
-	if (!tw_blind_begin(&blind, timer))
-		return start_unbiased(timer, deadline_ns, blind.wheel);
-	return blind.wheel->engine.process ? start_biased(&blind, timer, deadline_ns, false) :
-					     start_biased(&blind, timer, deadline_ns, true);
+	if (!tw_blind_begin(&blind, inside))
+		return start_unbiased(inside, deadline_ns, blind.wheel);
+	return blind.wheel->engine.process ? start_biased(&blind, inside, deadline_ns, false) :
+					     start_biased(&blind, inside, deadline_ns, true);
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
@@ -251,13 +251,13 @@ static __always_inline int stop_biased(struct tw_blind *blind, struct tw_timer *
 	return store_blind(blind, timer, word, device ? 0 : word, device);
 }
 
-int twheel_timer_stop(struct twheel_timer *object)
+int twheel_timer_stop(struct twheel_timer *timer)
 {
-	struct tw_timer *timer = tw_inside(object);
+	struct tw_timer *inside = tw_inside(timer);
 	struct tw_blind blind;
 
-	if (!tw_blind_begin(&blind, timer))
-		return stop_unbiased(timer, blind.wheel);
-	return blind.wheel->engine.process ? stop_biased(&blind, timer, false) :
-					     stop_biased(&blind, timer, true);
+	if (!tw_blind_begin(&blind, inside))
+		return stop_unbiased(inside, blind.wheel);
+	return blind.wheel->engine.process ? stop_biased(&blind, inside, false) :
+					     stop_biased(&blind, inside, true);
 }

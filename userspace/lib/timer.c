@@ -262,15 +262,15 @@ static __always_inline int destroy_biased(struct tw_blind *blind, struct tw_time
 	return unbind_and_leave(wheel, blind->bias, timer, ret);
 }
 
-int twheel_timer_destroy(struct twheel_timer *object)
+int twheel_timer_destroy(struct twheel_timer *timer)
 {
-	struct tw_timer *timer = tw_inside(object);
+	struct tw_timer *inside = tw_inside(timer);
 	struct tw_blind blind;
 
-	if (!tw_blind_begin(&blind, timer))
-		return destroy_carefully(object, NULL);
-	return blind.wheel->engine.process ? destroy_biased(&blind, timer, false) :
-					     destroy_biased(&blind, timer, true);
+	if (!tw_blind_begin(&blind, inside))
+		return destroy_carefully(timer, NULL);
+	return blind.wheel->engine.process ? destroy_biased(&blind, inside, false) :
+					     destroy_biased(&blind, inside, true);
 }
 
 static void keep_memory(void *context, struct twheel_timer *timer)
