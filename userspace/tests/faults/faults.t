@@ -17,5 +17,6 @@ if [[ $1 == debug ]]; then
 	"${guest[@]}" --kmemleak "$faults" allocation unloading
 else
 	"${guest[@]}" --take-turns "$faults" cgroup hotplug
-	"${guest[@]}" "$faults" reloading
+	# Each CPU has pools of its own, which would still be filling during the count.
+	"${guest[@]}" --cpus 1 "$faults" reloading
 fi
