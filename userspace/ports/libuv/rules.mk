@@ -35,7 +35,7 @@ $(UV_OURS): $(UV_TREE)/.edited
 # libtwheel goes inside, unexported: the file stands alone, and a program may have its own.
 $(UV_LIBRARY): private LOCAL_LDFLAGS += -shared -Wl,-soname,libuv.so.1,--exclude-libs,ALL \
 	-Wl,-z,defs,-z,relro,-z,now
-$(UV_LIBRARY): $(UV_THEIRS) $(UV_OURS) $(LIB_STATIC)
+$(UV_LIBRARY): $(UV_THEIRS) $(UV_OURS) $(LIB_SHARED_OBJECTS) $(LIB_STATIC)
 	$(link)
 
 port-libuv: $(UV_LIBRARY) ## a drop-in libuv.so.1 with its timers on twheel
