@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The protocol's Spin model: each configuration must hold in every state, and
 # each broken rule must be caught in the configuration that it belongs to.
-# variants: queue memory wheel readers requests stopping thread hints blind sharing lock search
+# variants: queue memory wheel readers requests stopping thread hints blind sharing deaths lock search
 # length(queue memory wheel readers requests stopping thread hints blind sharing): long
 # packages: spin
 # shellcheck disable=SC2317
@@ -192,6 +192,24 @@ sharing() {
 	caught SHARING_WITHOUT_BARRIER woken_in_time
 	caught SHARING_LEAVES_FLOOR 'assertion violated'
 	holds 'one that reads without waiting' "${shared[@]}" NO_WAIT "${reader[@]}"
+}
+
+deaths() {
+	local -x MODEL=deaths
+
+	holds 'workers that share ids, and die at any step'
+	caught CLAIM_LEAVES_NO_MARK nothing_lost
+	caught ONE_KEY rightly_marked
+	caught REPEAT_IS_NOT_MARKED rightly_marked
+	caught INSERT_IS_NOT_NOTED nothing_lost
+	caught TAKEN_WORD_STAYS nothing_lost
+	caught GENERATION_BEFORE_TAKING ids_differ
+	caught GENERATION_BEFORE_WORD ids_differ
+
+	holds 'workers that share a periodic timer, and die at any step' PERIODIC
+	caught PERIOD_IS_NOT_MARKED rightly_marked
+	caught PERIOD_IS_NOT_ERASED rightly_marked
+	caught UNFIRED_COPY_STAYS rightly_marked
 }
 
 lock() {
