@@ -11,7 +11,7 @@
 /* The cost of planning again after a step of precascading, in timers. */
 #define PLAN_COST 32
 /* With no interrupt to continue in, a pass may precascade this much more to keep the pace. */
-#define CATCH_UP_BUDGET (47 * TW_BUDGET)
+#define CATCH_UP_BUDGET (31 * TW_BUDGET)
 
 enum lane_state {
 	/* Nothing is due. */
