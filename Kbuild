@@ -17,7 +17,7 @@ twheel-y := $(addprefix module/core/,wheel.o precascade.o setup.o table.o reques
 twheel-y += module/core/wall.o
 twheel-$(CONFIG_MEMCG) += module/balloon.o
 twheel-y += $(addprefix module/,headroom.o quota.o area.o memory.o ref.o clock.o alarm.o)
-twheel-y += $(addprefix module/,instance.o read.o ioctl.o mmap.o fdinfo.o netlink.o main.o)
+twheel-y += $(addprefix module/,instance.o journal.o read.o ioctl.o mmap.o fdinfo.o netlink.o main.o)
 
 obj-m := twheel.o
 

@@ -49,6 +49,9 @@ struct tw_instance *tw_instance_open(void)
 		return ERR_PTR(-ENOMEM);
 	spin_lock_init(&instance->lock);
 	mutex_init(&instance->setup_lock);
+	mutex_init(&instance->journal_lock);
+	INIT_LIST_HEAD(&instance->journals);
+	INIT_LIST_HEAD(&instance->orphans);
 	init_waitqueue_head(&instance->readers);
 	kref_init(&instance->ref);
 	instance->owner.pid = get_pid(task_tgid(current));
@@ -127,12 +130,12 @@ void tw_instance_info(struct tw_instance *instance, struct twheel_info *info)
 {
 	spin_lock_irq(&instance->lock);
 	tw_table_info(&instance->table, tw_instance_now(instance), info);
-	info->features |= TWHEEL_FEATURE_NETLINK;
+	info->features |= TWHEEL_FEATURE_NETLINK | TWHEEL_FEATURE_JOURNAL;
 	info->clock_offset_ns = instance->clock_offset_ns - caller_clock_offset(&info->setup);
 	spin_unlock_irq(&instance->lock);
 }
 
-/* Only a fatal signal stops a sweep, so no caller sees half of one. */
+/* Only a fatal signal stops a sweep, so no caller sees half of one. A recovery follows one. */
 int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep)
 {
 	for (;;) {
@@ -146,7 +149,7 @@ int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep)
 			tw_instance_unlock(instance);
 		if (!more)
 			return 0;
-		if (fatal_signal_pending(current))
+		if (sweep->job != TW_SWEEP_RECOVER && fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();
 	}

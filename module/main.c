@@ -13,6 +13,7 @@
 #include "fdinfo.h"
 #include "instance.h"
 #include "ioctl.h"
+#include "journal.h"
 #include "mmap.h"
 #include "netlink.h"
 #include "read.h"
@@ -44,6 +45,7 @@ static int tw_flush(struct file *file, fl_owner_t owner)
 
 static int tw_release(struct inode *inode, struct file *file)
 {
+	tw_journals_free(file->private_data);
 	tw_instance_close(file->private_data);
 	return 0;
 }

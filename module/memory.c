@@ -231,6 +231,70 @@ int tw_memory_reserve_period(struct tw_instance *instance, u32 index)
 	return ret;
 }
 
+static int reserve_generations(struct tw_instance *instance, size_t size)
+{
+	struct tw_area *area = &instance->generation_area;
+	size_t bytes = tw_area_growth(area, size);
+	struct tw_area other;
+	int ret;
+
+	if (!make_room(instance, bytes, tw_area_peak_growth(area, size) - bytes))
+		return -ENOMEM;
+	ret = tw_quota_charge(instance->quota, bytes);
+	if (ret)
+		return ret;
+	ret = tw_area_extend(area, size, 0, &other);
+	if (ret) {
+		tw_quota_uncharge(instance->quota, bytes);
+		return ret;
+	}
+	spin_lock_irq(&instance->lock);
+	swap(*area, other);
+	spin_unlock_irq(&instance->lock);
+	tw_area_drop(&other, area);
+	return 0;
+}
+
+/* Give memory to the first @size bytes of the generations. */
+int tw_memory_reserve_generations(struct tw_instance *instance, size_t size)
+{
+	bool reserved;
+	int ret;
+
+	spin_lock_irq(&instance->lock);
+	reserved = !tw_area_growth(&instance->generation_area, size);
+	spin_unlock_irq(&instance->lock);
+	if (reserved)
+		return 0;
+	ret = mutex_lock_killable(&instance->setup_lock);
+	if (ret)
+		return ret;
+	ret = reserve_generations(instance, size);
+	mutex_unlock(&instance->setup_lock);
+	return ret;
+}
+
+/* Add @bytes to the footprint, if there is room for the caller to allocate them. */
+int tw_memory_charge_journal(struct tw_instance *instance, size_t bytes)
+{
+	int ret = make_room(instance, bytes, 0) ? tw_quota_charge(instance->quota, bytes) : -ENOMEM;
+
+	if (ret)
+		return ret;
+	spin_lock_irq(&instance->lock);
+	instance->journal_bytes += bytes;
+	spin_unlock_irq(&instance->lock);
+	return 0;
+}
+
+void tw_memory_uncharge_journal(struct tw_instance *instance, size_t bytes)
+{
+	spin_lock_irq(&instance->lock);
+	instance->journal_bytes -= bytes;
+	spin_unlock_irq(&instance->lock);
+	tw_quota_uncharge(instance->quota, bytes);
+}
+
 /* Return: a zeroed instance that counts against the caller's quota, or NULL. */
 struct tw_instance *tw_memory_alloc(void)
 {
@@ -266,6 +330,7 @@ void tw_memory_free(struct tw_instance *instance)
 		kfree(instance->table.periods[group]);
 		cond_resched();
 	}
+	tw_area_free(&instance->generation_area);
 	tw_area_free(&instance->period_area);
 	tw_area_free(&instance->wheel_area);
 	tw_area_free(&instance->map_area);
@@ -279,5 +344,6 @@ size_t tw_memory_footprint(const struct tw_instance *instance)
 	return sizeof(*instance) + tw_area_footprint(&instance->map_area) +
 	       tw_area_footprint(&instance->wheel_area) +
 	       tw_area_footprint(&instance->period_area) +
+	       tw_area_footprint(&instance->generation_area) + instance->journal_bytes +
 	       instance->period_groups_used * PERIOD_GROUP_SIZE;
 }

@@ -8,6 +8,9 @@
 struct tw_instance *tw_memory_alloc(void);
 int tw_memory_reserve(struct tw_instance *instance, u32 count);
 int tw_memory_reserve_period(struct tw_instance *instance, u32 index);
+int tw_memory_reserve_generations(struct tw_instance *instance, size_t size);
+int tw_memory_charge_journal(struct tw_instance *instance, size_t bytes);
+void tw_memory_uncharge_journal(struct tw_instance *instance, size_t bytes);
 void tw_memory_free(struct tw_instance *instance);
 size_t tw_memory_footprint(const struct tw_instance *instance);
 

@@ -15,6 +15,7 @@
 #include "clock.h"
 #include "core/request.h"
 #include "instance.h"
+#include "journal.h"
 #include "netlink.h"
 #include "ref.h"
 
@@ -25,6 +26,7 @@
 struct cursor {
 	unsigned long wheel_id;
 	u32 index;
+	unsigned long journal;
 };
 
 static struct genl_family family;
@@ -263,13 +265,35 @@ static int dump_timers(struct sk_buff *skb, struct netlink_callback *cb,
 	}
 }
 
-static int get_timers_start(struct netlink_callback *cb)
+struct reply {
+	struct sk_buff *skb;
+	const struct netlink_callback *cb;
+};
+
+static int put_journal(void *context, pid_t pid, u32 owed)
+{
+	const struct reply *reply = context;
+	struct sk_buff *skb = reply->skb;
+	void *header = genlmsg_put(skb, NETLINK_CB(reply->cb->skb).portid,
+				   reply->cb->nlh->nlmsg_seq, &family, NLM_F_MULTI,
+				   TWHEEL_CMD_GET_JOURNALS);
+
+	if (!header || nla_put_u32(skb, TWHEEL_A_PID, pid) ||
+	    put_u64(skb, TWHEEL_A_UNCLAIMED, owed)) {
+		genlmsg_cancel(skb, header);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, header);
+	return 0;
+}
+
+static int start_for_one_wheel(struct netlink_callback *cb)
 {
 	const struct nlattr *id = requested_id(cb);
 	struct tw_instance *instance;
 
 	if (!id) {
-		NL_SET_ERR_MSG(cb->extack, "a dump of timers needs a wheel's id");
+		NL_SET_ERR_MSG(cb->extack, "this dump needs a wheel's id");
 		return -EINVAL;
 	}
 	cursor_of(cb)->wheel_id = nla_get_u32(id);
@@ -292,6 +316,19 @@ static int get_timers_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
 	return dump_result(skb, ret);
 }
 
+static int get_journals_dumpit(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct tw_instance *instance = get_wheel(cb->skb, cursor_of(cb)->wheel_id);
+	struct reply reply = { .skb = skb, .cb = cb };
+	int ret;
+
+	if (!instance)
+		return -ENOENT;
+	ret = tw_journals_visit(instance, &cursor_of(cb)->journal, put_journal, &reply);
+	tw_instance_put(instance);
+	return dump_result(skb, ret);
+}
+
 static const struct nla_policy policy[] = {
 	[TWHEEL_A_ID] = { .type = NLA_U32 },
 };
@@ -305,8 +342,13 @@ static const struct genl_ops operations[] = {
 	},
 	{
 		.cmd = TWHEEL_CMD_GET_TIMERS,
-		.start = get_timers_start,
+		.start = start_for_one_wheel,
 		.dumpit = get_timers_dumpit,
+	},
+	{
+		.cmd = TWHEEL_CMD_GET_JOURNALS,
+		.start = start_for_one_wheel,
+		.dumpit = get_journals_dumpit,
 	},
 };
 

@@ -8,23 +8,34 @@
 #include "core/delivery.h"
 #include "core/wall.h"
 #include "instance.h"
+#include "journal.h"
 #include "read.h"
 
 #define RECORD_SIZE sizeof(struct twheel_expiry)
+
+/* If the buffer is a journal, a record that did not fire must not seem to be owed. */
+static noinline void take_back(struct tw_instance *instance, struct iov_iter *to, size_t bytes)
+{
+	spin_unlock_irq(&instance->lock);
+	iov_iter_revert(to, bytes);
+	iov_iter_revert(to, iov_iter_zero(bytes, to));
+	spin_lock_irq(&instance->lock);
+}
 
 /* Return: bytes read, which may be 0, or -EFAULT. */
 static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 {
 	struct tw_table *table = &instance->table;
-	bool faulted = false, pending;
+	ssize_t total = READ_ONCE(table->has_orphans) ? tw_journal_read_orphans(instance, to) : 0;
+	bool faulted = total < 0, pending;
 	struct tw_read read;
 
 	spin_lock_irq(&instance->lock);
 	tw_read_begin(&read, tw_instance_follow_clock(instance), iov_iter_count(to) / RECORD_SIZE);
-	while (tw_read_collect(table, &read)) {
+	while (!faulted && tw_read_collect(table, &read)) {
 		size_t bytes = read.run.count * RECORD_SIZE;
 		size_t copied;
-		u32 whole, fired;
+		u32 whole;
 
 		spin_unlock_irq(&instance->lock);
 		copied = copy_to_iter(read.run.records, bytes, to);
@@ -35,19 +46,21 @@ static ssize_t read_due(struct tw_instance *instance, struct iov_iter *to)
 		whole = copied / RECORD_SIZE;
 		if (tw_table_on_wall(table))
 			whole = tw_wall_confirm(table, &read, tw_clock_follow(instance), whole);
-		fired = tw_read_commit(table, &read, whole);
-		iov_iter_revert(to, copied - fired * RECORD_SIZE);
-		if (faulted || fatal_signal_pending(current))
+		bytes = tw_read_commit(table, &read, whole) * RECORD_SIZE;
+		total += bytes;
+		if (unlikely(bytes < copied))
+			take_back(instance, to, copied - bytes);
+		if (fatal_signal_pending(current))
 			break;
 	}
 	/* The caller may not get past its first record, and others can deliver the rest. */
-	pending = read.done > 1 && tw_instance_caller_has_pending(instance);
+	pending = total > (ssize_t)RECORD_SIZE && tw_instance_caller_has_pending(instance);
 	spin_unlock_irq(&instance->lock);
 	tw_alarm_signal_again(instance);
 	if (pending && !tw_table_ready(table))
 		tw_instance_wake(instance);
 
-	return faulted && !read.done ? -EFAULT : read.done * RECORD_SIZE;
+	return faulted && total <= 0 ? -EFAULT : total;
 }
 
 ssize_t tw_read_iter(struct kiocb *iocb, struct iov_iter *to)

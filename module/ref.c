@@ -9,6 +9,7 @@ static void free_instance(struct kref *ref)
 
 	put_pid(instance->owner.pid);
 	mutex_destroy(&instance->setup_lock);
+	mutex_destroy(&instance->journal_lock);
 	tw_memory_free(instance);
 }
 

@@ -3,8 +3,8 @@
  * An instance is one open file: a core table, with the lock, clock, hrtimer and memory
  * that the core leaves to its owner.
  *
- * Lock order: mmap_lock, then setup_lock, then lock. So user memory is never
- * touched under either of ours.
+ * Lock order: mmap_lock, then setup_lock or journal_lock, then lock. So user memory is
+ * never touched under any of ours.
  */
 #ifndef TW_STATE_H
 #define TW_STATE_H
@@ -38,7 +38,7 @@ enum tw_sharing {
 };
 
 struct tw_instance {
-	/* Taken by the hrtimer. Guards the table, and the next four fields. */
+	/* Taken by the hrtimer. Guards the table, and the next six fields. */
 	spinlock_t lock;
 	struct tw_table table;
 	/* What the hrtimer was last started for, on the wheel's clock. */
@@ -47,6 +47,9 @@ struct tw_instance {
 	bool pass_deferred;
 	bool listed;
 	bool closed;
+	/* Journals that have ended and may still owe records. See journal.c. */
+	struct list_head orphans;
+	size_t journal_bytes;
 
 	struct hrtimer alarm;
 	/* On a wall clock only: ends a cooldown, which a step back must not prolong. */
@@ -63,7 +66,13 @@ struct tw_instance {
 	struct tw_area map_area;
 	struct tw_area wheel_area;
 	struct tw_area period_area;
+	struct tw_area generation_area;
 	u32 period_groups_used;
+
+	/* Guards the list of all journals, for observers, and the last one's number. */
+	struct mutex journal_lock;
+	struct list_head journals;
+	unsigned long last_journal;
 
 	/* Bits of enum tw_sharing. */
 	unsigned long sharing;

@@ -10,7 +10,10 @@
 #define HANDLERS_NS (100 * NSEC_PER_USEC)
 /* The cost of planning again after a step of precascading, in timers. */
 #define PLAN_COST 32
-/* With no interrupt to continue in, a pass may precascade this much more to keep the pace. */
+/*
+ * With no interrupt to continue in, a pass may precascade this much more to keep the pace.
+ * A timer that has moved far costs about 100 instructions, and a dispatch has 2 million.
+ */
 #define CATCH_UP_BUDGET (31 * TW_BUDGET)
 
 enum lane_state {
@@ -428,6 +431,8 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	tw_wake_withdraw(table->map);
 	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
+	if (TW_IN_KERNEL && unlikely(table->has_orphans))
+		state = LANE_READY;
 	if (unlikely(is_mixed(table)))
 		publish_waiting(table);
 	precascade(table, budget, state == LANE_READY || table->delivering);

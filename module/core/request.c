@@ -241,13 +241,15 @@ int tw_request_claim(struct tw_table *table, const struct twheel_expiry *record)
 {
 	u32 index = TWHEEL_ID_INDEX(record->id);
 	int ret = tw_id_check(record->id, table->capacity);
+	u64 *shared;
 
 	if (ret)
 		return ret;
 	if (!tw_word_is_token(record->token))
 		return -EINVAL;
 	index = array_index_nospec(index, table->capacity);
-	if (tw_word_claim(tw_table_word(table, index), record->token, false))
+	shared = tw_table_word(table, index);
+	if (tw_word_claim(shared, record->token, 0, false))
 		return 0;
-	return tw_word_gave_up(tw_table_word(table, index), record->token) ? -EAGAIN : -ESTALE;
+	return tw_word_gave_up(shared, tw_word_claimable(record->token)) ? -EAGAIN : -ESTALE;
 }

@@ -10,11 +10,15 @@ enum tw_sweep_job {
 	TW_SWEEP_COUNT,
 	TW_SWEEP_CANCEL,
 	TW_SWEEP_REDELIVER,
+	/* Finish the inserts of a process that has died. No step is ever repeated. */
+	TW_SWEEP_RECOVER,
 };
 
-/* Start with all but the job zeroed. */
+/* Start with all but the job and the key zeroed. */
 struct tw_sweep {
 	enum tw_sweep_job job;
+	/* For TW_SWEEP_RECOVER: that of the process's journal. */
+	u64 key;
 	u32 next_index;
 	u64 armed;
 	u64 due;

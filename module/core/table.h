@@ -84,6 +84,8 @@ struct tw_table {
 	bool needs_pass;
 	/* Records have been read since the last pass, and their handlers wait for the next. */
 	bool delivering;
+	/* The owner has records to be read that are in no lane: those of ended journals. */
+	bool has_orphans;
 	/* A timer that is not of normal priority has been filed. */
 	bool mixed;
 	/* For each priority: how many higher records have been read while it had one due. */

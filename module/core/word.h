@@ -11,6 +11,8 @@
  *	fired	its expiry record has been read, and the handler has not yet run
  *	token	the word that a timer has when its record is read; the record has a copy
  *	claim	to make a fired word idle just before the handler, if it is still the token
+ *	running	claimed, with a mark of the reader that stays until the handler has returned
+ *	taken	idle, with a mark of the process that is about to arm a new shared id there
  *
  * A "time" is a deadline as a word holds it: in units since the wheel's epoch.
  */
@@ -113,9 +115,45 @@ static inline bool tw_word_stopped(u64 word)
 	return (word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)) == TWHEEL_WORD_FILED;
 }
 
+/* Running, or taken. */
+static inline bool tw_word_marked(u64 word)
+{
+	return word && !(word & (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED));
+}
+
 static inline bool tw_word_is_token(u64 word)
 {
-	return tw_word_state(word) == TWHEEL_FIRED || tw_word_state(word) == TWHEEL_PERIODIC;
+	if (tw_word_state(word) == TWHEEL_IDLE)
+		return word > TWHEEL_TOKEN_REPEATED && (word & TWHEEL_TOKEN_REPEATED);
+	return tw_word_state(word) != TWHEEL_ARMED;
+}
+
+/* The word that a record's claim expects to find. */
+static inline u64 tw_word_claimable(u64 token)
+{
+	return token & ~TWHEEL_TOKEN_REPEATED;
+}
+
+static inline u64 tw_word_running(u64 token, u64 key)
+{
+	return (token & ~(TWHEEL_WORD_STATE_MASK | TWHEEL_TOKEN_REPEATED)) ^ key;
+}
+
+static inline u64 tw_word_taken(u64 key)
+{
+	return key | TWHEEL_WORD_PRIORITY_MASK;
+}
+
+/* The token with which a record in a journal of this @key has to come again, or 0. */
+static inline u64 tw_word_owed(u64 word, u64 token, u64 key)
+{
+	if (!tw_word_is_token(token))
+		return 0;
+	if (word == tw_word_claimable(token))
+		return token;
+	if (word && tw_word_state(token) != TWHEEL_PERIODIC && word == tw_word_running(token, key))
+		return word | TWHEEL_TOKEN_REPEATED;
+	return 0;
 }
 
 static inline int tw_id_check(u64 id, u32 limit)
@@ -368,13 +406,23 @@ static inline bool tw_word_unfire(u64 *shared, u64 token)
 	return tw_exchange(shared, token, tw_word_of_token(token));
 }
 
-/* Fired to idle. A periodic timer stays as it is. */
-static __always_inline bool tw_word_claim(u64 *shared, u64 token, bool sole_writer)
+/* Fired to @idle, which is 0 or a running word. A periodic timer stays as it is. */
+static __always_inline bool tw_word_claim(u64 *shared, u64 token, u64 idle, bool sole_writer)
 {
-	if (unlikely(tw_word_state(token) != TWHEEL_FIRED))
-		return tw_word_observe(shared) == token;
+	if (unlikely(tw_word_state(token) != TWHEEL_FIRED)) {
+		token = tw_word_claimable(token);
+		if (tw_word_state(token) == TWHEEL_PERIODIC)
+			return tw_word_observe(shared) == token;
+	}
 	return (!sole_writer || READ_ONCE(*shared) == token) &&
-	       tw_word_change(shared, token, 0, sole_writer);
+	       tw_word_change(shared, token, idle, sole_writer);
+}
+
+/* Clear a word that is running or taken, unless it has been armed meanwhile. */
+static __always_inline void tw_word_unmark(u64 *shared, u64 mark, bool sole_writer)
+{
+	if (READ_ONCE(*shared) == mark)
+		tw_word_change(shared, mark, 0, sole_writer);
 }
 
 #endif /* TW_WORD_H */

@@ -78,8 +78,8 @@ enum twheel_state {
  * Through the mapping, a move to a later time that is still past, or an insert
  * just as the wheel comes due, takes its own tick's place instead. And while the
  * reader lags, timers that came due since may pass it, and a refused insert on
- * its index or a redelivery may send it to the back again. After a wall clock is
- * set back by 0.1 s or less, a timer for the time that repeats may count as such.
+ * its index, a redelivery or a death may send it to the back again. After a wall clock
+ * is set back by 0.1 s or less, a timer for the time that repeats may count as such.
  */
 enum twheel_priority {
 	TWHEEL_PRIORITY_NORMAL = 0,
@@ -109,7 +109,8 @@ enum twheel_missed {
  *	microsecond and no earlier than the epoch; for a periodic timer, the
  *	exact deadline of the first period that this record stands for
  * @count: periods that this record stands for; 1 for a one-shot timer
- * @token: the timer's word as read() left it; see "Claiming" below
+ * @token: the timer's word as read() left it, and perhaps TWHEEL_TOKEN_REPEATED;
+ *	see "Claiming" below
  *
  * read() returns whole records and never 0. With none due it blocks, or fails
  * with EAGAIN if non-blocking. It fails with EINVAL if the buffer cannot hold
@@ -130,6 +131,10 @@ struct twheel_expiry {
 	__u64 count;
 	__u64 token;
 };
+
+/* A reader had begun to act on this record, and went away. See "Journals" below. */
+#define TWHEEL_TOKEN_REPEATED	0x4ULL
+#define TWHEEL_REPEATED(expiry) (((expiry)->token & TWHEEL_TOKEN_REPEATED) != 0)
 
 /* Run on CLOCK_BOOTTIME, which counts suspend, instead of CLOCK_MONOTONIC. */
 #define TWHEEL_SETUP_BOOTTIME (1U << 0)
@@ -207,6 +212,7 @@ struct twheel_setup {
 #define TWHEEL_FEATURE_HORIZON	  (1ULL << 6) /* twheel_map.horizon, and hints */
 #define TWHEEL_FEATURE_WAITING	  (1ULL << 7) /* twheel_map.waiting */
 #define TWHEEL_FEATURE_WALL	  (1ULL << 8) /* TWHEEL_SETUP_REALTIME and TWHEEL_SETUP_TAI */
+#define TWHEEL_FEATURE_JOURNAL	  (1ULL << 9) /* journals and generations */
 
 /**
  * struct twheel_info - what a wheel is; all output
@@ -429,7 +435,7 @@ struct twheel_stats {
 #define TWHEEL_IOC_RESERVE _IOW(TWHEEL_IOC_TYPE, 0x06, __u64)
 /* File an index below the capacity (else ERANGE); see "Announcing" and "Hinting" below. */
 #define TWHEEL_IOC_KICK _IOW(TWHEEL_IOC_TYPE, 0x07, __u64)
-/* Cancel every timer and every unclaimed record. */
+/* Cancel every timer and every unclaimed record, except those whose handler has begun. */
 #define TWHEEL_IOC_CANCEL_ALL _IOWR(TWHEEL_IOC_TYPE, 0x08, struct twheel_sweep)
 /*
  * For whoever takes a wheel over: make every TWHEEL_FIRED timer due again, and
@@ -442,7 +448,7 @@ struct twheel_stats {
 /*
  * "Claiming" below, without the mapping. ESTALE means: drop the record. What no
  * read can have given is refused: an index beyond the capacity with ERANGE, and a
- * token that is idle or armed with EINVAL.
+ * token that is armed, or idle and not repeated, with EINVAL.
  */
 #define TWHEEL_IOC_CLAIM _IOW(TWHEEL_IOC_TYPE, 0x0b, struct twheel_expiry)
 
@@ -463,8 +469,8 @@ struct twheel_stats {
  *
  * The time is the deadline in microseconds after the epoch, rounded up; all
  * ones means never. In a periodic timer's word it is a serial number instead.
- * An idle word is 0, but see "Stopping". Priority 3 is reserved, and such a timer
- * need not fire.
+ * An idle word is 0, but see "Stopping" and "Journals". Priority 3 is reserved, and
+ * such a timer need not fire.
  *
  * Inserting. Compare-exchange the word with a TWHEEL_ARMED one. If the old word
  * is armed, filed, of the same priority and no later, keep the filed bit, and
@@ -499,8 +505,8 @@ struct twheel_stats {
  * counts as going on until its hint is given. Hints are optional.
  *
  * Claiming. Just before acting on a record, compare-exchange its word from the
- * token to 0; if the token's state is TWHEEL_PERIODIC, only check that the word
- * equals it. On failure drop the record: the timer was cancelled or replaced
+ * token, less TWHEEL_TOKEN_REPEATED, to 0; if the token's state is TWHEEL_PERIODIC, only
+ * check that the word equals that. On failure drop the record: the timer was cancelled or replaced
  * after the read, and the caller who did that was told that it won. A claim does
  * not change a periodic timer, so a cancel that stops one says nothing of a
  * record that has been claimed already.
@@ -568,8 +574,11 @@ struct twheel_stats {
  *	start is mapped a second time, or a process other than the opener maps it,
  *	reads it, or makes a request or a sweep.
  * @storing: not 0 during a blind store. Its maker writes it.
+ * @owner: 0, or the key of a journal. libtwheel notes here who has the timer objects.
+ * @id_bound: 0, or how many indexes libtwheel's shared ids use. The kernel ignores it.
  * @reserved3: left alone; keeps @tail off that line too
  * @tail: a hint at the first free position. Producers write it.
+ * @id_search: where the search for a free shared id goes on. The kernel ignores it.
  * @reserved2: left alone
  * @pending: see "Pending records". A process's entry is its id modulo the size.
  * @queue: announcements. Positions never wrap.
@@ -585,12 +594,69 @@ struct twheel_map {
 	__aligned_u64 horizon;
 	__aligned_u64 floor;
 	__aligned_u64 storing;
-	__aligned_u64 reserved3[5];
+	__aligned_u64 owner;
+	__aligned_u64 id_bound;
+	__aligned_u64 reserved3[3];
 	__aligned_u64 tail;
-	__aligned_u64 reserved2[111];
+	__aligned_u64 id_search;
+	__aligned_u64 reserved2[110];
 	__u32 pending[TWHEEL_PENDING_SIZE];
 	__aligned_u64 queue[TWHEEL_QUEUE_SIZE];
 };
+
+/*
+ * Journals
+ * --------
+ * A journal tells the kernel what a process has left unfinished. Each mmap() of one
+ * page at TWHEEL_MAP_JOURNAL, with MAP_SHARED, makes a new one, which counts as the
+ * wheel's memory. A process may have TWHEEL_JOURNALS_MAX of one wheel (else ENOMEM), and a
+ * child of fork() does not inherit them. A journal ends when it is unmapped, as by exit, a
+ * fatal signal or execve().
+ *
+ * Read records into the journal. Claim a one-shot timer with its running word in place
+ * of 0. That is the token, with its three low bits cleared, exclusive-or the key. Such a
+ * word is idle to everyone. When the record has been acted on, compare-exchange it with
+ * 0. For a periodic timer, set TWHEEL_TOKEN_REPEATED in the journal's token after the
+ * claim, and zero that token at the end.
+ *
+ * A record in the journal is owed while its word equals the token, less
+ * TWHEEL_TOKEN_REPEATED, or is its running word. When the journal ends, the next reads
+ * give each record that is still owed, ahead of all others. One that was running has its
+ * word for a token, with TWHEEL_TOKEN_REPEATED. A read zeroes the records that it wrote
+ * beyond the length that it returns.
+ */
+#define TWHEEL_MAP_JOURNAL     0x30000000
+#define TWHEEL_JOURNAL_RECORDS 127
+#define TWHEEL_JOURNALS_MAX    64
+
+/**
+ * struct twheel_journal - a journal's page; it starts as zeroes, but for the key
+ * @key: random, not 0, and all within a word's time. A process may give its journals
+ *	one key. When the journal ends, twheel_map.owner is zeroed if it equals this.
+ * @inserting: not 0 while an insert may have changed a word and not yet announced it.
+ *	If the journal ends then, the kernel looks at every word. It finishes those inserts,
+ *	and zeroes each word that is the key with priority 3, which marks an index as taken.
+ *	It does the same if twheel_map.storing is set, and twheel_map.owner is the key.
+ * @unsure: has the effect of @inserting, for threads that do not keep that up
+ * @pid: when the journal ends, this process id is taken out of twheel_map.pending
+ * @reserved: left alone
+ * @records: in any order. One whose token or count is 0 is not owed.
+ */
+struct twheel_journal {
+	__aligned_u64 key;
+	__u32 inserting;
+	__u32 unsure;
+	__u32 pid;
+	__u32 reserved[3];
+	struct twheel_expiry records[TWHEEL_JOURNAL_RECORDS];
+};
+
+/*
+ * From this offset, a __u32 for each index below the limit can be mapped, with MAP_SHARED.
+ * The mmap() gives zeroed memory to all up to its end (else ENOMEM), which lasts as long
+ * as the wheel. The kernel ignores them. libtwheel counts the uses of each index there.
+ */
+#define TWHEEL_MAP_GENERATIONS 0x40000000
 
 /*
  * Watching from outside
@@ -617,6 +683,9 @@ struct twheel_map {
  *	that is not idle, in order. Each reply has TWHEEL_A_ID, TWHEEL_A_NOW_NS,
  *	then one or more TWHEEL_A_TIMER. If the wheel is closed meanwhile, the
  *	NLMSG_DONE carries ENOENT.
+ * @TWHEEL_CMD_GET_JOURNALS: a dump, with TWHEEL_A_ID (else ENOENT), of the wheel's
+ *	journals, oldest first. Each reply has TWHEEL_A_PID, for the process that made it,
+ *	or 0 once it has ended; and TWHEEL_A_UNCLAIMED, for the records that it owes.
  *
  * A dump is not atomic: what stays unchanged throughout appears exactly once.
  * A missing or unexpected attribute in a request is refused with EINVAL.
@@ -625,6 +694,7 @@ enum twheel_command {
 	TWHEEL_CMD_UNSPEC = 0,
 	TWHEEL_CMD_GET_WHEEL = 1,
 	TWHEEL_CMD_GET_TIMERS = 2,
+	TWHEEL_CMD_GET_JOURNALS = 3,
 };
 
 /**

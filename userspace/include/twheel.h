@@ -71,6 +71,8 @@ struct twheel_options {
 /*
  * A handler or callback need not return: it may jump out, throw, or end its thread. The
  * descriptor then signals again, and the next dispatch starts with the rest of the batch.
+ * If its process ends, the wheel's next reader gets the rest. It gets this timer again too,
+ * with TWHEEL_REPEATED(expiry) true, unless that has been armed anew.
  */
 typedef void twheel_handler(void *context, const struct twheel_expiry *expiry);
 
@@ -88,7 +90,7 @@ int twheel_attach(struct twheel **wheel, int fd);
  * ends that dispatch. NULL is ignored.
  */
 void twheel_close(struct twheel *wheel);
-/* Why twheel_open() or twheel_attach() gave @error, or any call -ECHILD, and what to do. */
+/* Why twheel_open() or twheel_attach() gave @error, or any call -ECHILD, -EBUSY or -ESTALE. */
 const char *twheel_open_error(int error);
 
 /*
@@ -183,13 +185,16 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 /*
  * For a record that did not come through twheel_dispatch(): 1 to act on it now,
  * or 0 to drop it because the timer has since been cancelled or replaced.
- * -EINVAL for a timer object's record, which needs twheel_deliver().
+ * -EINVAL for a timer object's record, or on a wheel with shared ids: use twheel_deliver().
  */
 int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry);
 /* twheel_dispatch() for records that were read some other way, as by io_uring. */
 int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, size_t count,
 		   twheel_handler *handler, void *context);
-/* Have the records that were read but never claimed delivered again. Returns how many. */
+/*
+ * Have the records that were read but never claimed delivered again. Returns how many. Only
+ * those of a reader that did not use this library, or that is stuck, can need it.
+ */
 int twheel_redeliver(struct twheel *wheel);
 
 /* Looking */
@@ -207,8 +212,23 @@ int twheel_get_info(struct twheel *wheel, struct twheel_info *info);
 int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats);
 
 /*
- * Allocated ids. The allocator and the timer objects live in the handle, so they serve
- * one process. Once a wheel has either, take all its raw ids from here: an insert of any
+ * Shared ids, for timers that any process on the wheel may move, cancel or be given.
+ *
+ * This takes a free index, arms a one-shot timer there, and gives its new id. Indexes stay
+ * dense, and below the wheel's limit (else -ENOSPC). The id lasts until its timer is
+ * cancelled, or its handler returns without having armed it again. Once that handler has begun,
+ * anyone else's insert of the id fails with -ENOENT, and a cancel finds nothing.
+ * -EBUSY on a wheel that has objects or allocated ids.
+ */
+int twheel_insert_new(struct twheel *wheel, uint64_t deadline_ns, uint64_t *id);
+
+/*
+ * Allocated ids. The allocator and the timer objects live in the handle, so only one handle
+ * of a wheel can have them (else -EBUSY). One that adopts or takes an id supersedes it: the old
+ * one's stops, destroys and frees then leave the timers alone, and its other calls fail with
+ * -ESTALE.
+ *
+ * Once a wheel has either, take all its raw ids from here: an insert of any
  * other id at an index that is in use fails with -EEXIST. An insert of an id that has been
  * freed fails with -ENOENT, and a cancel of it finds nothing. Keep all 64 bits of an id.
  */

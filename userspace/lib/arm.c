@@ -3,6 +3,8 @@
 #include "arm.h"
 #include "core/request.h"
 #include "engine/process.h"
+#include "generation.h"
+#include "journal.h"
 
 /* Not a result: the word had changed. */
 #define RETRY 2
@@ -40,7 +42,7 @@ static noinline void hint(struct twheel *wheel, u64 entry, enum tw_access access
 static noinline int kick_or_undo(struct twheel *wheel, size_t index, u64 old, u64 word,
 				 enum tw_access access)
 {
-	const u64 restored = tw_word_state(old) == TWHEEL_IDLE ? 0 : old & ~TWHEEL_WORD_FILED;
+	const u64 restored = tw_word_stopped(old) ? 0 : old & ~TWHEEL_WORD_FILED;
 	u64 *shared = tw_word_of(wheel, index);
 	int ret = kick(wheel, index, access);
 
@@ -82,6 +84,8 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 	const bool sole_writer = access & TW_SOLE_WRITER;
 	struct tw_process *process = wheel->engine.process;
 	struct twheel_map *map = wheel->engine.map;
+	u32 *inserting;
+	int ret;
 
 	if (old && tw_word_move(shared, old, word, TW_WORD_PLACE, false)) {
 		if (tw_map_needs_hint(map, old))
@@ -95,14 +99,18 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 			wheel->engine.calls->poll(&wheel->engine);
 		return tw_word_state(old) != TWHEEL_IDLE;
 	}
+	inserting = tw_journal_begin_insert(wheel);
 	if (!tw_word_arm(shared, old, word, sole_writer))
-		return RETRY;
-	if (unlikely(!enqueue(map, index) || needs_kick(wheel, map, word)))
-		return kick_or_undo(wheel, index, old, word, access);
-	return tw_word_state(old) != TWHEEL_IDLE;
+		ret = RETRY;
+	else if (unlikely(!enqueue(map, index) || needs_kick(wheel, map, word)))
+		ret = kick_or_undo(wheel, index, old, word, access);
+	else
+		ret = tw_word_state(old) != TWHEEL_IDLE;
+	tw_journal_end_insert(inserting);
+	return ret;
 }
 
-int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_access access)
+noinline int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_access access)
 {
 	u64 *shared = tw_word_of(wheel, index);
 	int ret;
@@ -113,14 +121,54 @@ int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_acces
 	return ret;
 }
 
-int tw_cancel_slowly(struct twheel *wheel, size_t index, u8 tag, u64 mask, enum tw_access access)
+/* The rest of tw_insert_afresh(), if the queue's tail or the wake time is not as usual. */
+static noinline int finish_afresh(struct twheel *wheel, size_t index, u64 word,
+				  enum tw_access access, bool queued)
+{
+	struct twheel_map *map = wheel->engine.map;
+	int ret = 0;
+
+	if (!(queued || tw_queue_put(map, index)) || needs_kick(wheel, map, word))
+		ret = kick_or_undo(wheel, index, 0, word, access);
+	tw_journal_end_insert(wheel->local->journal.inserting);
+	return ret;
+}
+
+/* replace(), cut down to what most new timers need, so that it calls nothing. */
+int tw_insert_afresh(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
+		     u64 *shared)
+{
+	struct tw_journal *journal = &wheel->local->journal;
+	struct twheel_map *map = wheel->engine.map;
+	u32 *inserting;
+
+	if (!tw_journal_is_inserter(journal))
+		return tw_insert_slowly(wheel, index, word, access);
+	inserting = tw_journal_count_insert(journal);
+	if (unlikely(!tw_word_arm(shared, 0, word, false))) {
+		--*inserting;
+		return tw_insert_slowly(wheel, index, word, access);
+	}
+	if (unlikely(!tw_queue_put_at_tail(map, index)))
+		return finish_afresh(wheel, index, word, access, false);
+	/* A wake time of 0 wraps round. */
+	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) ||
+		     (word & tw_word(0, 0, 0, TWHEEL_PRIORITY_HIGH))))
+		return finish_afresh(wheel, index, word, access, true);
+	--*inserting;
+	return 0;
+}
+
+int tw_cancel_slowly(struct twheel *wheel, size_t index, u32 generation, u64 mask,
+		     enum tw_access access)
 {
 	u64 *shared = tw_word_of(wheel, index);
 	u64 old;
 
 	do {
 		old = tw_word_observe(shared);
-		if (!tw_word_holds(old, TWHEEL_ID(0, tag)))
+		if (!tw_word_holds(old, TWHEEL_ID(0, generation)) ||
+		    tw_generation_is_stale(wheel, index, generation))
 			return 0;
 	} while (!tw_word_cancel(shared, old, mask, access & TW_SOLE_WRITER));
 	if (tw_map_needs_hint(wheel->engine.map, old) && (old & TW_WORD_WAITING))
@@ -154,7 +202,7 @@ static int arm_by_ioctl(struct twheel *wheel, const struct twheel_request *reque
 	return !tw_insert_sees_idle(request, insertion.result.state);
 }
 
-int tw_arm(struct twheel *wheel, const struct twheel_request *request,
+int tw_arm(struct twheel *wheel, const struct twheel_request *request, u32 generation,
 	   struct twheel_result *previous, enum tw_access access)
 {
 	const struct tw_scale *scale = &wheel->engine.scale;
@@ -178,6 +226,8 @@ int tw_arm(struct twheel *wheel, const struct twheel_request *request,
 		bool allowed;
 
 		old = tw_word_observe(shared);
+		if (tw_generation_is_stale(wheel, index, generation))
+			return -ENOENT;
 		allowed = tw_insert_allowed(request, time, old, tw_word_time(old));
 		/*
 		 * Only the engine knows a periodic timer's deadline. And a caller that is
@@ -202,8 +252,10 @@ int tw_arm(struct twheel *wheel, const struct twheel_request *request,
 void tw_unfire(struct twheel *wheel, const struct twheel_expiry *record)
 {
 	u32 index = TWHEEL_ID_INDEX(record->id);
+	u32 *inserting = tw_journal_begin_insert(wheel);
 
 	if (tw_has_word(wheel, index) > 0 &&
 	    tw_word_unfire(tw_word_of(wheel, index), record->token))
 		tw_refile(wheel, index);
+	tw_journal_end_insert(inserting);
 }

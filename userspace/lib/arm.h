@@ -9,14 +9,19 @@
 #include "handle.h"
 
 int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_access access);
-int tw_cancel_slowly(struct twheel *wheel, size_t index, u8 tag, u64 mask, enum tw_access access);
+/* The same, if the word at @shared has just been seen to be 0. Not for a sole writer. */
+int tw_insert_afresh(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
+		     u64 *shared);
+/* @generation is a tag, or the whole upper half of a shared id. */
+int tw_cancel_slowly(struct twheel *wheel, size_t index, u32 generation, u64 mask,
+		     enum tw_access access);
 /*
  * Before a request goes to the device: map its word, or its timer could be neither cancelled
  * nor claimed. A request that the device will refuse needs none.
  */
 int tw_make_word_for(struct twheel *wheel, const struct twheel_request *request);
-/* As twheel_arm(). Here the index need not have a word yet. */
-int tw_arm(struct twheel *wheel, const struct twheel_request *request,
+/* As twheel_arm(). The index need not have a word yet. @generation is a shared id's, or 0. */
+int tw_arm(struct twheel *wheel, const struct twheel_request *request, u32 generation,
 	   struct twheel_result *previous, enum tw_access access);
 /* Under the lock: have the engine act on a queue @entry now, or if it refuses, at its next pass. */
 void tw_refile(struct twheel *wheel, u64 entry);
@@ -38,6 +43,8 @@ static __always_inline int tw_insert(struct twheel *wheel, size_t index, u64 wor
 	    tw_word_move(shared, old, word, sole_writer ? wheel->move_mask : TW_WORD_ROUTE,
 			 sole_writer))
 		return sole_writer ? (int)(old & TW_WORD_WAITING) : 1;
+	if (!old && !sole_writer)
+		return tw_insert_afresh(wheel, index, word, access, shared);
 	return tw_insert_slowly(wheel, index, word, access);
 }
 

@@ -34,6 +34,7 @@ static __always_inline bool tw_blind_find_wheel(struct tw_blind *blind, struct t
 	blind->wheel = guess;
 	/* Or the compiler would use the object's equal value after all. */
 	asm volatile("" : "+r"(blind->wheel));
+	/* It changes only at the object's init and destroy, when one thread has it. */
 	if (likely(data_race(timer->wheel) == guess))
 		return true;
 	blind->wheel = tw_object_wheel(timer);
@@ -64,9 +65,10 @@ static __always_inline bool tw_blind_below_floor(const struct tw_blind *blind)
 /* The store has been made, or will not be. The lock is still held. */
 static __always_inline void tw_blind_end(const struct tw_blind *blind, bool device)
 {
+	if (!device)
+		return;
 	/* Pairs with await_blind_store(). */
-	if (device)
-		smp_store_release(&blind->floor->storing, 0);
+	smp_store_release(&blind->floor->storing, 0);
 }
 
 /*

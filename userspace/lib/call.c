@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "call.h"
+#include "journal.h"
 
 #define SERIAL_STEP 2
 /* Nothing tells of a thread that jumped out of a callback and then ended. */
@@ -105,7 +106,7 @@ struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_
 /* If the program has closed that of a wait which never returned, the number is not ours. */
 static void close_timerfd(struct tw_call *call)
 {
-	if (call->timerfd >= 0 && tw_timerfd_has_mark(call->timerfd, tw_call_mark(call)))
+	if (call->timerfd >= 0 && tw_timerfd_has_mark(call->timerfd, tw_call_timerfd_mark(call)))
 		syscall(SYS_close, call->timerfd);
 	call->timerfd = -1;
 }
@@ -127,6 +128,20 @@ void tw_call_end(struct twheel *wheel, struct tw_call *call)
 	wheel->idle_calls = call;
 }
 
+static void add_periods(struct twheel *wheel, struct twheel_expiry *sum,
+			const struct twheel_expiry *record)
+{
+	struct twheel_expiry *sum_entry = tw_journal_find(wheel, sum);
+	struct twheel_expiry *entry = tw_journal_find(wheel, record);
+
+	sum->count += record->count;
+	sum->token |= record->token;
+	if (sum_entry)
+		*sum_entry = *sum;
+	if (entry)
+		entry->token = 0;
+}
+
 void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
 			const struct twheel_expiry *record)
 {
@@ -135,9 +150,9 @@ void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
 	call->has_sequel = true;
 	wheel->pending.on_loan += !sum->count;
 	/* @record is of the timer's present arming, so that of any other is void. */
-	if (sum->count && sum->token == record->token &&
+	if (sum->count && tw_word_claimable(sum->token) == tw_word_claimable(record->token) &&
 	    tw_word_state(record->token) == TWHEEL_PERIODIC)
-		sum->count += record->count;
+		add_periods(wheel, sum, record);
 	else
 		*sum = *record;
 }
@@ -186,6 +201,22 @@ struct tw_call *tw_call_running(struct twheel *wheel, u32 index)
 	return NULL;
 }
 
+bool tw_calls_have_marks(const struct twheel *wheel)
+{
+	const struct tw_call *call = wheel->calls;
+
+	while (call && !call->mark)
+		call = call->next;
+	return call;
+}
+
+void tw_calls_restart_journal(struct twheel *wheel)
+{
+	if (!wheel->engine.process && !wheel->pending.count && !wheel->pending.on_loan &&
+	    !tw_calls_have_marks(wheel))
+		tw_journal_restart(wheel);
+}
+
 static void set_waits_for(struct twheel *wheel, u32 index)
 {
 	for (struct tw_call *call = wheel->calls; call; call = call->next)
@@ -229,6 +260,20 @@ void tw_call_release_after_close(struct tw_call *call)
 	release(context, timer);
 }
 
+void tw_calls_unmark(struct twheel *wheel)
+{
+	for (struct tw_call *call = wheel->calls; call; call = call->next)
+		if (tw_marks_are_ours(wheel))
+			tw_call_unmark(wheel, call);
+}
+
+void tw_calls_drop_marks_on(struct twheel *wheel, const u64 *word)
+{
+	for (struct tw_call *call = wheel->calls; call; call = call->next)
+		if (call->marked == word)
+			call->mark = 0;
+}
+
 void tw_calls_close(struct twheel *wheel)
 {
 	struct tw_call *call;
@@ -238,6 +283,7 @@ void tw_calls_close(struct twheel *wheel)
 		close_timerfd(call);
 		call->has_sequel = false;
 		call->awaited = false;
+		call->mark = 0;
 		call->missed.count = 0;
 		if (!call->release || !tw_handle_is_ours(wheel)) {
 			call->release = NULL;

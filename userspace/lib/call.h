@@ -20,6 +20,11 @@ struct tw_call {
 	__aligned_u64 serial;
 	/* The object whose callback is running, or TW_NO_INDEX. */
 	u32 index;
+	/*
+	 * Unless @mark is 0, a handler or callback is running, and *@marked has that value.
+	 * It is the timer's word, or for a periodic timer the token in the journal.
+	 */
+	u64 mark, *marked;
 	/* One of the three fields below asks for something when that has returned. */
 	bool has_sequel;
 	/* A thread waits for it. */
@@ -64,6 +69,13 @@ void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
 struct tw_call *tw_call_running(struct twheel *wheel, u32 index);
 /* Drop the lock until that may have returned. Return: 0, or -EDEADLK. */
 int tw_call_await(struct twheel *wheel, struct tw_call *call);
+/* For a close: treat every handler as having returned. */
+void tw_calls_unmark(struct twheel *wheel);
+/* @word is about to be marked anew, perhaps with the same value. */
+void tw_calls_drop_marks_on(struct twheel *wheel, const u64 *word);
+bool tw_calls_have_marks(const struct twheel *wheel);
+/* Before a read: free the whole journal, if no record is queued or running. */
+void tw_calls_restart_journal(struct twheel *wheel);
 void tw_calls_close(struct twheel *wheel);
 /* With no lock: for a call that found TW_CLOSED_WITH_RELEASE. */
 void tw_call_release_after_close(struct tw_call *call);
@@ -83,14 +95,32 @@ static __always_inline struct tw_call *tw_call_find(const struct twheel *wheel, 
 	return call;
 }
 
+/* A child of fork() has copies of the calls, but their marks on the device are the parent's. */
+static inline bool tw_marks_are_ours(const struct twheel *wheel)
+{
+	return wheel->engine.process || READ_ONCE(wheel->local->own_records);
+}
+
+/* From here on, the timer does not come again if this process dies. */
+static __always_inline void tw_call_unmark(struct twheel *wheel, struct tw_call *call)
+{
+	if (!call->mark)
+		return;
+	tw_word_unmark(call->marked, call->mark, wheel->one_thread);
+	call->mark = 0;
+}
+
 static __always_inline void tw_call_returned(struct twheel *wheel, struct tw_call *call)
 {
+	if (!tw_marks_are_ours(wheel))
+		call->mark = 0;
+	tw_call_unmark(wheel, call);
 	if (unlikely(call->has_sequel))
 		tw_call_run_sequel(wheel, call);
 	call->index = TW_NO_INDEX;
 }
 
-static inline u64 tw_call_mark(const struct tw_call *call)
+static inline u64 tw_call_timerfd_mark(const struct tw_call *call)
 {
 	return (uintptr_t)call ^ call->serial << 32;
 }

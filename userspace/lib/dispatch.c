@@ -7,9 +7,10 @@
 #include "dispatch.h"
 #include "call.h"
 #include "inherit.h"
+#include "journal.h"
 
 /* Enough to spread the system call thin, and soon enough back to the sockets. */
-#define BATCH 128
+#define BATCH TWHEEL_JOURNAL_RECORDS
 /* A dispatch that finds nothing to deliver stops reading when this many are held back. */
 #define HELD_BACK_MAX (8 * BATCH)
 /* Set aside on the stack, so that a callback's frames are well below any caller's. */
@@ -67,22 +68,28 @@ static int fill(const struct dispatch *dispatch, int count)
 {
 	struct twheel *wheel = dispatch->wheel;
 	struct twheel_expiry *records;
+	int ret;
 
 	if (!tw_pending_make_room(&wheel->pending, count))
 		return -ENOMEM;
 	records = tw_pending_space(&wheel->pending);
-	count = wheel->engine.calls->read(&wheel->engine, records, count, !dispatch->silent);
+	tw_calls_restart_journal(wheel);
+	count = tw_journal_read(wheel, records, count, !dispatch->silent);
 	if (count <= 0)
 		return count;
 	if (wheel->has_owners)
 		prefetch_objects(wheel, records, count);
-	tw_pending_add(&wheel->pending, records, count, dispatch->until_ns);
-	/* The parent has made its first object since this child asked. */
-	if (!tw_handle_is_ours(wheel) && READ_ONCE(wheel->family->has_owners)) {
-		return_to_engine(wheel, 0);
-		return -ECHILD;
-	}
-	return count;
+	if (dispatch->until_ns == TWHEEL_NEVER && !wheel->pending.count &&
+	    !tw_wake_waiting(wheel->engine.map))
+		tw_pending_add_usual(&wheel->pending, count);
+	else
+		tw_pending_add(&wheel->pending, records, count, dispatch->until_ns);
+	/* Another handle may have made or adopted objects since this one asked. */
+	ret = tw_handle_check_owner(wheel);
+	if (likely(!ret))
+		return count;
+	return_to_engine(wheel, 0);
+	return tw_handle_is_ours(wheel) ? ret : -ECHILD;
 }
 
 static void note_poll(struct dispatch *dispatch, u64 now_ns)
@@ -221,24 +228,77 @@ static noinline bool put_off(struct twheel *wheel, const struct twheel_expiry *r
 
 	if (!running)
 		return false;
-	if (READ_ONCE(*tw_word_of(wheel, index)) == record->token) {
+	if (READ_ONCE(*tw_word_of(wheel, index)) == tw_word_claimable(record->token)) {
 		tw_call_add_missed(wheel, running, record);
 		tw_call_end_if_over(wheel, running, 0);
 	}
 	return true;
 }
 
-/* The table was grown by another process. Return: false, and end the batch, if it has no word. */
+/* Another process may have grown the table. Return: false, and end the batch, if that fails. */
 static noinline bool find_word(struct dispatch *dispatch, const struct twheel_expiry *record)
 {
-	int ret = tw_handle_catch_up(dispatch->wheel, TWHEEL_ID_INDEX(record->id));
+	const u32 index = TWHEEL_ID_INDEX(record->id);
+	int ret = tw_has_word(dispatch->wheel, index);
 
+	if (ret > 0)
+		ret = tw_has_generation(dispatch->wheel, index) ?: ret;
 	if (ret > 0)
 		return true;
 	tw_pending_put_back(&dispatch->wheel->pending, record);
 	dispatch->error = ret ?: -EIO;
 	dispatch->budget = 0;
 	return false;
+}
+
+static noinline bool claim_period(struct twheel *wheel, struct tw_call *call,
+				  const struct twheel_expiry *record)
+{
+	struct twheel_expiry *entry = tw_journal_find(wheel, record);
+
+	if (!tw_word_claim(tw_word_of(wheel, TWHEEL_ID_INDEX(record->id)), record->token, 0, false))
+		return false;
+	if (entry) {
+		entry->token |= TWHEEL_TOKEN_REPEATED;
+		call->mark = entry->token;
+		call->marked = &entry->token;
+	}
+	return true;
+}
+
+/* Claim @record, and leave the mark by which it comes again if this process dies. */
+static __always_inline bool claim(struct twheel *wheel, struct tw_call *call,
+				  const struct twheel_expiry *record)
+{
+	u64 *shared = tw_word_of(wheel, TWHEEL_ID_INDEX(record->id));
+	const u64 key = READ_ONCE(wheel->key);
+	u64 running;
+
+	if (!key)
+		return tw_word_claim(shared, record->token, 0, wheel->one_thread);
+	if (unlikely(record->token & TW_WORD_WAITING))
+		return claim_period(wheel, call, record);
+	running = tw_word_running(record->token, key);
+	if (!tw_word_claim(shared, record->token, running, wheel->one_thread))
+		return false;
+	if (unlikely(wheel->calls->next))
+		tw_calls_drop_marks_on(wheel, shared);
+	call->mark = running;
+	call->marked = shared;
+	return true;
+}
+
+/* Drops the lock. The mark keeps the index, and so its generation, until the handler returns. */
+static noinline void handle_shared_id(struct twheel *wheel, struct tw_call *call,
+				      struct twheel_expiry *record)
+{
+	const struct tw_handling outer = tw_handling;
+
+	record->id = tw_shared_id_in_full(wheel, record->id);
+	tw_handling = (struct tw_handling){ call->mark ? call->marked : NULL, call->mark };
+	tw_unlock(wheel);
+	call->handler(call->handler_context, record);
+	tw_handling = outer;
 }
 
 /*
@@ -257,16 +317,21 @@ static __always_inline bool deliver(struct dispatch *dispatch, struct twheel *wh
 		twheel_callback *callback = owner->callback;
 
 		if ((unlikely(wheel->calls->next) && put_off(wheel, record)) ||
-		    !tw_word_claim(tw_word_of(wheel, index), record->token, wheel->one_thread))
+		    !claim(wheel, call, record))
 			return true;
 		owner->called = true;
 		call->index = index;
 		dispatch->delivered++;
 		tw_unlock(wheel);
 		callback(call->context, timer, record);
+	} else if (tw_has_shared_ids(wheel)) {
+		if (!find_word(dispatch, record) || !claim(wheel, call, record))
+			return true;
+		dispatch->delivered++;
+		handle_shared_id(wheel, call, record);
 	} else {
 		if ((unlikely(index >= tw_capacity(wheel)) && !find_word(dispatch, record)) ||
-		    !tw_word_claim(tw_word_of(wheel, index), record->token, wheel->one_thread))
+		    !claim(wheel, call, record))
 			return true;
 		record->id = tw_owner_full_id(owner, record->id);
 		dispatch->delivered++;
@@ -277,6 +342,7 @@ static __always_inline bool deliver(struct dispatch *dispatch, struct twheel *wh
 		return false;
 	if (unlikely(call->has_sequel))
 		return run_sequel(dispatch);
+	tw_call_unmark(wheel, call);
 	call->index = TW_NO_INDEX;
 	return true;
 }
@@ -293,6 +359,10 @@ static bool deliver_pending(struct dispatch *dispatch)
 	struct twheel_expiry record;
 
 	for (; dispatch->budget > 0; dispatch->budget--) {
+		if (tw_handle_superseded(wheel) && wheel->owner_key) {
+			dispatch->error = -ESTALE;
+			break;
+		}
 		if ((unlikely(READ_ONCE(*unusual)) ||
 		     !tw_pending_take_first(pending, dispatch->until_ns, &record)) &&
 		    !take_slowly(dispatch, &record))
@@ -359,6 +429,15 @@ void tw_dispatch_finish(struct twheel *wheel, u64 until_ns, bool again, bool sil
 		return_to_engine(wheel, 0);
 		tw_pending_update_first(pending);
 	}
+}
+
+/* The successor has the timers, and so gets the records. A running callback's would repeat. */
+static noinline void hand_over_records(struct twheel *wheel)
+{
+	if (tw_calls_have_marks(wheel))
+		return;
+	tw_forget_records(wheel);
+	tw_journal_give_up(wheel);
 }
 
 /* Runs if a callback throws, or its thread is cancelled or exits. */
@@ -437,6 +516,8 @@ noinline int tw_dispatch(struct twheel *wheel, u64 until_ns, twheel_handler *han
 		dispatch.call = NULL;
 		/* This may have been the answer to the engine's only signal. */
 		tw_dispatch_finish(wheel, until_ns, !read, dispatch.silent);
+		if (unlikely(dispatch.error == -ESTALE))
+			hand_over_records(wheel);
 		tw_unlock(wheel);
 	}
 	return dispatch.delivered ?: dispatch.error;
@@ -447,10 +528,13 @@ int twheel_dispatch_until(struct twheel *wheel, uint64_t now_ns, twheel_handler 
 {
 	int ret = tw_permit(wheel, TW_NEED_RECORDS);
 
-	if (ret)
+	if (ret && ret != -ESTALE)
 		return ret;
 	tw_lock(wheel);
-	return tw_dispatch(wheel, now_ns, handler, context, -1);
+	if (likely(!ret))
+		return tw_dispatch(wheel, now_ns, handler, context, -1);
+	hand_over_records(wheel);
+	return tw_unlock_with(wheel, ret);
 }
 
 int twheel_dispatch(struct twheel *wheel, twheel_handler *handler, void *context)

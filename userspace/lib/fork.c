@@ -59,8 +59,12 @@ void twheel_fork_parent(struct twheel *wheel)
 
 int twheel_fork_prepare(struct twheel *wheel)
 {
-	int ret = wheel->engine.process ? 0 : note_timers(wheel, &wheel->snapshot);
+	int ret;
 
+	if (wheel->engine.process)
+		return 0;
+	/* The copies would have the same ids as timers that other processes go on using. */
+	ret = tw_has_shared_ids(wheel) ? -EOPNOTSUPP : note_timers(wheel, &wheel->snapshot);
 	if (ret)
 		twheel_fork_parent(wheel);
 	return ret;
@@ -112,6 +116,7 @@ static int make_copy(struct twheel *wheel, struct twheel **copy)
 
 static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
 {
+	const struct tw_journal journal = wheel->local->journal;
 	int ret = tw_handle_catch_up(copy, 0);
 
 	if (ret < 0)
@@ -123,13 +128,15 @@ static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
 	wheel->engine.lock = &wheel->local->lock;
 	tw_lock_set_floor(wheel->engine.lock, wheel->engine.map);
 	wheel->capacity = copy->capacity;
+	/* The copy's close ends the old journal, which hands back what it has read. */
+	wheel->local->journal = copy->local->journal;
+	copy->local->journal = journal;
+	wheel->key = copy->key;
 	/* The epoch is another if the child is in another time namespace. */
 	wheel->last_ns = 0;
 	wheel->last_time_bits = 0;
 	/* The token of a record from the old wheel may be that of another arming here. */
-	for (struct tw_call *call = wheel->calls; call; call = call->next)
-		call->missed.count = 0;
-	tw_pending_free(&wheel->pending);
+	tw_forget_records(wheel);
 	twheel_fork_parent(wheel);
 	return 0;
 }
@@ -150,7 +157,6 @@ int twheel_fork_child(struct twheel *wheel)
 	if (!ret) {
 		struct tw_family *parents = wheel->family;
 
-		family->has_owners = wheel->has_owners;
 		wheel->family = family;
 		family = parents;
 		tw_take_over(wheel);

@@ -20,18 +20,36 @@ int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument, enum t
 	return ret;
 }
 
+int tw_handle_own(struct twheel *wheel, bool seize)
+{
+	__u64 *owner = &wheel->engine.map->owner;
+	u64 seen = READ_ONCE(*owner);
+
+	if (wheel->engine.process)
+		return 0;
+	do {
+		if (seen && seen != wheel->key && seen != wheel->owner_key && !seize)
+			return -EBUSY;
+	} while (!try_cmpxchg64(owner, &seen, wheel->key));
+	/* Pairs with tw_handle_check_owner(). */
+	smp_store_release(&wheel->owner_key, wheel->key);
+	return 0;
+}
+
 void tw_handle_update_limits(struct twheel *wheel)
 {
 	struct tw_local *local = wheel->local;
 	__u64 *limit = wheel->one_thread ? &local->one_thread_limit : &local->plain_limit;
 	const bool shared = !wheel->engine.process && !wheel->one_thread;
 
-	if ((wheel->cancel_mask && !wheel->one_thread) || !READ_ONCE(local->pid) ||
-	    !(shared || tw_handle_is_ours(wheel)))
+	if (!READ_ONCE(local->pid) || !(shared || tw_handle_is_ours(wheel)))
+		return;
+	xchg(&local->shared_limit, min(tw_generation_count(wheel), tw_capacity(wheel)));
+	if (wheel->cancel_mask && !wheel->one_thread)
 		return;
 	/* Fully ordered. If another thread makes the first owner, the last store here is of 0. */
-	xchg(limit, READ_ONCE(wheel->has_owners) ? 0 : tw_capacity(wheel));
-	if (READ_ONCE(wheel->has_owners))
+	xchg(limit, tw_ids_need_checks(wheel) ? 0 : tw_capacity(wheel));
+	if (tw_ids_need_checks(wheel))
 		WRITE_ONCE(*limit, 0);
 }
 

@@ -11,10 +11,29 @@
 
 /* Other C libraries cannot dlopen() a library that uses the faster model. */
 #ifdef __GLIBC__
-#define TW_THREAD_LOCAL __thread __attribute__((__tls_model__("initial-exec")))
+#define TW_FAST_TLS __attribute__((__tls_model__("initial-exec")))
 #else
-#define TW_THREAD_LOCAL __thread
+#define TW_FAST_TLS
 #endif
+
+#define TW_JOURNAL_PAGES 32
+
+/* See journal.h. A position counts the records of all its pages. */
+struct tw_journal {
+	struct twheel_journal *pages[TW_JOURNAL_PAGES];
+	u32 more_pages;
+	/* The next read goes to @next or beyond. From there up to @free_until, nothing is owed. */
+	u32 next, free_until;
+	/* Owed records that @next has passed since it was last 0. */
+	u32 passed;
+	/* Where a search starts. */
+	u32 last_found;
+	/* It may have records that twheel_read() gave to the program; and that claims them. */
+	bool lent, lent_are_claimed;
+	/* The one thread that counts its inserts, and where. With no page, that is @unseen. */
+	uintptr_t inserter;
+	u32 *inserting, unseen;
+};
 
 /*
  * The part of a handle that a child of fork() finds zeroed (MADV_WIPEONFORK). Each fast
@@ -23,28 +42,33 @@
 struct tw_local {
 	/*
 	 * Ids below one of these need no check: the first on a wheel with no flag, the second
-	 * with TWHEEL_SETUP_ONE_THREAD. Both are 0 once any index has had an owner.
+	 * with TWHEEL_SETUP_ONE_THREAD. Both are 0 once tw_ids_need_checks().
 	 */
 	__aligned_u64 plain_limit;
 	u64 one_thread_limit;
+	/* Indexes below this have a word and a generation. */
+	u64 shared_limit;
 	/* This process, once it has made a call that needs to know. */
 	pid_t pid;
 	/* The handle is this process's: it opened it, or took it over. See inherit.h. */
 	bool ours;
-	/* A child has waited once for its parent to exit; and has read records beside it. */
+	/* A child has waited once for its parent to exit. */
 	bool waited;
-	bool reads_too;
+	/* The pending records and the calls' marks are this process's, and not a parent's. */
+	bool own_records;
+	/* See tw_has_joined(). */
+	bool joined;
 	/* The objects' mode is TW_LOCK_FREE. */
 	bool lock_free;
 	/* Guards the rest of the handle, and a process engine. Never held during a callback. */
 	struct tw_lock lock;
+	struct tw_journal journal;
 };
 
 /* The part that a process and its forked children share. */
 struct tw_family {
 	/* The process whose handle it is, or 0 once that has closed it. */
 	pid_t pid;
-	bool has_owners;
 };
 
 /* How timer objects are started and stopped. A handle only goes down this list. */
@@ -71,6 +95,12 @@ struct twheel {
 	u64 destroy_mask;
 	/* Words below this can be used. Unlike the map's capacity, nobody else can write it. */
 	u64 capacity;
+	/* So many generations are mapped. */
+	u64 generation_count;
+	/* What marks this process's running words, or 0 if claims leave none. */
+	u64 key;
+	/* What this handle put in the map's @owner, or 0. */
+	u64 owner_key;
 	/* The calls that are under way. See call.h. */
 	struct tw_call *calls;
 	bool one_thread;
@@ -109,6 +139,11 @@ struct twheel {
 	uintptr_t only_thread;
 };
 
+/* The id as the engine knows it, with only the low byte of its generation, as its tag. */
+#define TW_ENGINE_ID(id) ((id) & (BIT_ULL(TW_ID_BITS) - 1))
+/* So that no id which the library hands out looks like one that the caller named. */
+#define TW_FIRST_GENERATION (1U << (TW_ID_BITS - 32))
+
 /* What a caller that changes a word can rely on: any of these, or nothing. */
 enum tw_access {
 	/* It holds the lock, or needs none. */
@@ -123,6 +158,8 @@ int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument, enum t
 int tw_handle_catch_up(struct twheel *wheel, u64 index);
 /* Give words to @count indexes. The caller does not hold the lock. */
 int tw_handle_grow(struct twheel *wheel, u64 count);
+/* Make this the one handle that has objects. Unless @seize, -EBUSY if another is. */
+int tw_handle_own(struct twheel *wheel, bool seize);
 /* Set the limits in struct tw_local, after a change to anything that they depend on. */
 void tw_handle_update_limits(struct twheel *wheel);
 
@@ -157,6 +194,34 @@ static inline bool tw_handle_is_ours(const struct twheel *wheel)
 	return likely(smp_load_acquire(&wheel->local->ours));
 }
 
+/* For a handle that has had objects: whether another has adopted them since. */
+static __always_inline bool tw_handle_superseded(const struct twheel *wheel)
+{
+	return unlikely(READ_ONCE(wheel->engine.map->owner) != READ_ONCE(wheel->owner_key));
+}
+
+/* For any handle. Return: 0, or -ESTALE if it is superseded, or -EBUSY if another has objects. */
+static __always_inline int tw_handle_check_owner(const struct twheel *wheel)
+{
+	/* Pairs with tw_handle_own(). */
+	const u64 ours = smp_load_acquire(&wheel->owner_key);
+	const u64 owner = READ_ONCE(wheel->engine.map->owner);
+
+	if (likely(owner == ours) || (owner && owner == READ_ONCE(wheel->key)))
+		return 0;
+	return ours ? -ESTALE : -EBUSY;
+}
+
+static __always_inline bool tw_has_shared_ids(const struct twheel *wheel)
+{
+	return unlikely(READ_ONCE(wheel->engine.map->id_bound));
+}
+
+static __always_inline bool tw_ids_need_checks(const struct twheel *wheel)
+{
+	return READ_ONCE(wheel->has_owners) || tw_has_shared_ids(wheel);
+}
+
 static inline enum tw_access tw_raw_access(const struct twheel *wheel)
 {
 	return wheel->one_thread ? TW_ONE_THREAD : 0;
@@ -166,6 +231,12 @@ static __always_inline u64 tw_capacity(const struct twheel *wheel)
 {
 	/* Pairs with tw_handle_catch_up(): the words' segments are there. */
 	return smp_load_acquire(&wheel->capacity);
+}
+
+static __always_inline u64 tw_generation_count(const struct twheel *wheel)
+{
+	/* Pairs with tw_generations_catch_up(): their segments are there. */
+	return smp_load_acquire(&wheel->generation_count);
 }
 
 /* As tw_handle_catch_up(). */

@@ -3,9 +3,6 @@
 #include "inherit.h"
 #include "object.h"
 
-/* So that no allocated id looks like one that the caller named. */
-#define FIRST_GENERATION (1U << (TW_ID_BITS - 32))
-
 static void assign(struct twheel *wheel, u32 index, u32 generation)
 {
 	struct tw_owner *owner = tw_owner_of(wheel, index);
@@ -29,7 +26,7 @@ int twheel_id_alloc(struct twheel *wheel, uint64_t *id)
 		u32 generation = tw_owner_of(wheel, index)->generation;
 
 		generation += (u8)generation == TWHEEL_TIMER_TAG;
-		generation += generation < FIRST_GENERATION ? FIRST_GENERATION : 0;
+		generation += generation < TW_FIRST_GENERATION ? TW_FIRST_GENERATION : 0;
 		assign(wheel, index, generation);
 		*id = (u64)generation << 32 | index;
 	}
@@ -67,6 +64,8 @@ int twheel_id_free(struct twheel *wheel, uint64_t id)
 	struct tw_owner *owner = index < wheel->engine.limit ? tw_owner_find(wheel, index) : NULL;
 	int ret = -ENOENT;
 
+	if (tw_has_shared_ids(wheel))
+		return id == TW_ENGINE_ID(id) ? ret : twheel_cancel(wheel, id) ?: ret;
 	if (!owner)
 		return ret;
 	tw_lock(wheel);
@@ -74,6 +73,7 @@ int twheel_id_free(struct twheel *wheel, uint64_t id)
 		struct tw_label *label = tw_segments_find(&wheel->labels, index, sizeof(*label));
 
 		ret = tw_owner_cancel(wheel, index, TWHEEL_ID_TAG(id), wheel->cancel_mask);
+		tw_owner_unmark(wheel, index);
 		tw_owner_end(owner, owner->generation);
 		/* Or twheel_id_take() could bring it back, after its text has gone. */
 		if (label)

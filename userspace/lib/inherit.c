@@ -4,10 +4,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "engine/device.h"
+#include "call.h"
 #include "engine/process.h"
 #include "inherit.h"
-#include "object.h"
+#include "journal.h"
 
 /* A daemon's first call may come before its parent has finished exiting. */
 #define EXIT_WAIT_SLICES   100
@@ -30,6 +30,25 @@ void tw_family_free(struct tw_family *family)
 		munmap(family, sizeof(*family));
 }
 
+void tw_forget_records(struct twheel *wheel)
+{
+	for (struct tw_call *call = wheel->calls; call; call = call->next) {
+		call->missed.count = 0;
+		call->mark = 0;
+	}
+	tw_pending_clear(&wheel->pending);
+	WRITE_ONCE(wheel->local->own_records, true);
+}
+
+/* They are in the parent's journal, and come again if it leaves them. */
+static void forget_parents_records(struct twheel *wheel)
+{
+	tw_lock(wheel);
+	if (!wheel->local->own_records)
+		tw_forget_records(wheel);
+	tw_unlock(wheel);
+}
+
 void tw_notice_process(struct twheel *wheel)
 {
 	if (READ_ONCE(wheel->local->pid))
@@ -44,8 +63,6 @@ void tw_notice_process(struct twheel *wheel)
 	WRITE_ONCE(wheel->engine.signal, TW_SIGNAL_NONE);
 	WRITE_ONCE(wheel->engine.has_slot, false);
 	WRITE_ONCE(wheel->engine.pid, getpid());
-	if (!wheel->engine.process)
-		tw_device_clear_stale_slot(&wheel->engine);
 	WRITE_ONCE(wheel->local->pid, READ_ONCE(wheel->engine.pid));
 	tw_handle_update_limits(wheel);
 }
@@ -76,7 +93,10 @@ static bool has_left(const struct tw_family *family, pid_t pid, int slices)
 
 void tw_take_over(struct twheel *wheel)
 {
-	for (u32 index = 0; index < wheel->in_use.size; index++) {
+	/* If another handle has adopted the timers meanwhile, this one is superseded. */
+	const bool superseded = wheel->owner_key && tw_handle_own(wheel, false);
+
+	for (u32 index = 0; !superseded && index < wheel->in_use.size; index++) {
 		struct tw_owner *owner = tw_owner_find(wheel, index);
 		u64 old;
 
@@ -99,35 +119,29 @@ void tw_take_over(struct twheel *wheel)
 		tw_engine_signal(&wheel->engine, TW_SIGNAL_NOW);
 }
 
-/* The parent has the same pending records. A claim decides who gets one, unless it is periodic. */
-static void begin_reading_too(struct twheel *wheel)
-{
-	tw_lock(wheel);
-	for (u32 priority = 0; priority < TW_LANES && !wheel->local->reads_too; priority++) {
-		struct tw_pending_list *list = &wheel->pending.lists[priority];
-
-		for (struct twheel_expiry *record = list->first; record < list->end; record++)
-			if (tw_word_state(record->token) == TWHEEL_PERIODIC)
-				tw_pending_remove(&wheel->pending, list, record);
-	}
-	WRITE_ONCE(wheel->local->reads_too, true);
-	tw_unlock(wheel);
-}
-
 int tw_inherit(struct twheel *wheel, enum tw_need need)
 {
+	const bool shared = !wheel->engine.process && !wheel->one_thread;
 	struct tw_family *family = wheel->family;
 	pid_t parent = READ_ONCE(family->pid);
 	bool left;
-	int ret = 0;
+	int ret;
 
 	tw_notice_process(wheel);
-	if (!wheel->engine.process && !wheel->one_thread && need != TW_NEED_OWNERS &&
-	    (need == TW_NEED_WORDS || !READ_ONCE(family->has_owners))) {
-		if (need == TW_NEED_RECORDS && !READ_ONCE(wheel->local->reads_too))
-			begin_reading_too(wheel);
+	/* Raw ids go on without one, if memory is short. */
+	ret = tw_journal_open(wheel);
+	if (shared && need == TW_NEED_WORDS)
+		return 0;
+	if (!tw_marks_are_ours(wheel))
+		forget_parents_records(wheel);
+	if (shared && need != TW_NEED_OWNERS && !wheel->owner_key &&
+	    !READ_ONCE(wheel->engine.map->owner)) {
+		/* Pairs with tw_has_joined(). */
+		smp_store_release(&wheel->local->joined, !ret);
 		return 0;
 	}
+	if (ret)
+		return ret;
 	left = has_left(family, parent, READ_ONCE(wheel->local->waited) ? 0 : EXIT_WAIT_SLICES);
 	WRITE_ONCE(wheel->local->waited, true);
 

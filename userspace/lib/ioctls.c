@@ -2,6 +2,7 @@
 /* The calls that are one ioctl each, but for the checks of their ids. */
 #include "engine/process-memory.h"
 #include "inherit.h"
+#include "journal.h"
 #include "object.h"
 
 /* Requests whose ids are checked at a time. */
@@ -24,6 +25,8 @@ static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw
 	if (ret == -EINVAL || ret == -ERANGE)
 		return 0;
 	request->id = TW_ENGINE_ID(request->id);
+	if (ret == TW_SHARED_ID)
+		tw_shared_id_restrict(wheel, request);
 	if (ret == TW_OBJECT_ID && request->op != TWHEEL_OP_QUERY && !*access) {
 		ret = tw_permit(wheel, TW_NEED_OWNERS) ?: ret;
 		if (ret == TW_OBJECT_ID) {
@@ -43,7 +46,7 @@ static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw
 /* Turn the result of that query into the answer to @op. */
 static void answer(struct twheel_result *result, u8 op, int why)
 {
-	if (why == -ECHILD || (why && op == TWHEEL_OP_INSERT))
+	if (why == -ECHILD || why == -ENOMEM || (why && op == TWHEEL_OP_INSERT))
 		*result = (struct twheel_result){ .error = (s16)why };
 	else if (why)
 		result->flags &= ~TWHEEL_RESULT_APPLIED;
@@ -133,7 +136,7 @@ static bool need_no_checks(struct twheel *wheel, const struct twheel_request *re
 {
 	u64 highest = 0;
 
-	if (READ_ONCE(wheel->has_owners))
+	if (tw_ids_need_checks(wheel))
 		return false;
 	for (const struct twheel_request *request = requests; request < requests + count; request++)
 		highest = max(highest, request->id);
@@ -167,15 +170,21 @@ int twheel_ioctl_kick(struct twheel *wheel, uint64_t index)
 int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 {
 	struct twheel_expiry copy = *expiry;
+	int ret;
 
 	copy.id = TW_ENGINE_ID(copy.id);
-	return permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_CLAIM, &copy);
+	ret = tw_has_shared_ids(wheel) ?
+		      -EINVAL :
+		      permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_CLAIM, &copy);
+	if (!ret)
+		tw_journal_claimed(wheel, &copy);
+	return ret;
 }
 
 int twheel_redeliver(struct twheel *wheel)
 {
 	struct twheel_sweep sweep = { 0 };
-	int ret = permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_REDELIVER, &sweep);
+	int ret = permitted_ioctl(wheel, TW_NEED_ALL_WORDS, TWHEEL_IOC_REDELIVER, &sweep);
 
 	return ret ?: (int)sweep.fired;
 }

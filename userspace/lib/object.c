@@ -7,7 +7,7 @@
 #define OBJECTS_PER_HOLD 1024
 
 struct tw_bias tw_no_bias;
-TW_THREAD_LOCAL struct twheel *tw_last_wheel = (struct twheel *)&tw_no_bias;
+TW_FAST_TLS __thread struct twheel *tw_last_wheel = (struct twheel *)&tw_no_bias;
 
 void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode)
 {
@@ -81,6 +81,8 @@ int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask)
 	struct tw_owner *owner;
 	bool armed;
 
+	if (tw_handle_is_ours(wheel) && tw_handle_superseded(wheel))
+		return 0;
 	if (tw_handle_is_ours(wheel))
 		return tw_cancel(wheel, index, tag, mask,
 				 tag == TWHEEL_TIMER_TAG ? tw_object_access(wheel) :
@@ -93,17 +95,27 @@ int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask)
 	return armed;
 }
 
+void tw_owner_unmark(struct twheel *wheel, u32 index)
+{
+	u64 *shared = tw_word_of(wheel, index);
+	u64 word = READ_ONCE(*shared);
+
+	if (tw_word_marked(word) && tw_handle_is_ours(wheel) && !tw_handle_superseded(wheel))
+		tw_word_unmark(shared, word, false);
+}
+
 int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer)
 {
 	int ret = tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, wheel->destroy_mask);
 
-	if (tw_handle_is_ours(wheel)) {
+	if (tw_handle_is_ours(wheel) && !tw_handle_superseded(wheel)) {
 		u64 *shared = tw_object_word(wheel, timer);
 		u64 word = READ_ONCE(*shared);
 
 		/* The next timer here is a new one, and may not inherit a stopped one's place. */
 		if (tw_word_stopped(word) && tw_word_tag(word))
 			tw_word_cancel(shared, word, wheel->destroy_mask, false);
+		tw_owner_unmark(wheel, timer->index);
 		tw_owner_recycle(wheel, timer->index);
 	}
 	tw_object_unbind(timer, tw_owner_of(wheel, timer->index));

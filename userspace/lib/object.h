@@ -32,7 +32,7 @@ static_assert(TWHEEL_TIMER_TAG == TW_OBJECT_TAG, "the core knows an object's wor
 /* Nobody ever holds it. */
 extern struct tw_bias tw_no_bias;
 /* The wheel of the last object that this thread used. Never NULL, but it may have been closed. */
-extern TW_THREAD_LOCAL struct twheel *tw_last_wheel;
+extern TW_FAST_TLS __thread struct twheel *tw_last_wheel;
 
 /* Take the lock. Return: its wheel; or NULL, with no lock, if it is not a live object. */
 struct twheel *tw_object_lock(const struct twheel_timer *object);
@@ -42,6 +42,8 @@ void tw_objects_set_mode(struct twheel *wheel, enum tw_object_mode mode);
 void tw_objects_forget_words(struct twheel *wheel);
 /* Cancel the timer of an index that has an owner, as tw_cancel() does. */
 int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask);
+/* Keep an index's timer from coming again because its handler had begun, here or elsewhere. */
+void tw_owner_unmark(struct twheel *wheel, u32 index);
 /* Stop @timer and end its life. Return: as twheel_cancel(). */
 int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer);
 

@@ -9,6 +9,7 @@
 #include "engine/device.h"
 #include "engine/process.h"
 #include "inherit.h"
+#include "journal.h"
 
 #define CONTAINER_ADVICE "and pass the device into any container"
 
@@ -64,7 +65,7 @@ static int set_up(struct twheel *wheel)
 				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (local == MAP_FAILED)
-		return errno == EAGAIN ? -ENOMEM : -errno;
+		return tw_mmap_error();
 	wheel->local = local;
 	if (madvise(local, sizeof(*local), MADV_WIPEONFORK))
 		return -errno;
@@ -98,9 +99,19 @@ static int make_handle(struct twheel **out, const struct twheel_options *options
 	/* The module's interrupt may be letting go of a stopped word, which a store would miss. */
 	wheel->move_mask = wheel->engine.process ? TW_WORD_PLACE : TW_WORD_ROUTE;
 	wheel->local->ours = true;
+	wheel->local->own_records = true;
 	tw_notice_process(wheel);
-	*out = wheel;
-	return 0;
+	ret = tw_journal_open(wheel);
+	if (wheel->one_thread)
+		ret = ret ?: tw_handle_own(wheel, false);
+	/* A wheel that has used up the memory needs its readers most. */
+	else if (!options)
+		ret = 0;
+	if (ret)
+		twheel_close(wheel);
+	else
+		*out = wheel;
+	return ret;
 }
 
 int twheel_open(struct twheel **wheel, const struct twheel_options *options)
@@ -113,27 +124,14 @@ int twheel_attach(struct twheel **wheel, int fd)
 	return make_handle(wheel, NULL, fd);
 }
 
-/* The wheel may live on in other processes, which must get what this one has read. */
-static void leave_device(struct twheel *wheel)
-{
-	struct twheel_expiry record;
-
-	for (struct tw_call *call = wheel->calls; call; call = call->next)
-		if (call->missed.count)
-			tw_pending_put_back(&wheel->pending, &call->missed);
-	tw_engine_signal(&wheel->engine, TW_SIGNAL_NONE);
-	while (tw_pending_take(&wheel->pending, TWHEEL_NEVER, 0, &record))
-		if (tw_word_state(record.token) == TWHEEL_FIRED)
-			tw_unfire(wheel, &record);
-}
-
 void twheel_close(struct twheel *wheel)
 {
 	if (!wheel)
 		return;
 	if (wheel->engine.calls) {
-		if (!wheel->engine.process && (tw_handle_is_ours(wheel) || wheel->local->reads_too))
-			leave_device(wheel);
+		tw_calls_unmark(wheel);
+		tw_calls_restart_journal(wheel);
+		tw_journal_close(wheel);
 		wheel->engine.calls->close(&wheel->engine);
 		if (tw_handle_is_ours(wheel))
 			WRITE_ONCE(wheel->family->pid, 0);
@@ -166,6 +164,9 @@ static const char tick_advice[] = "the tick must be whole microseconds, from 10 
 				  "on a wall clock, a multiple of 4 us from 40 us";
 static const char child_advice[] = "the wheel is the parent process's; "
 				   "call twheel_fork_child() to give the child one of its own";
+static const char busy_advice[] =
+	"another handle has this wheel's objects or allocated ids, or its one thread; "
+	"or shared ids and objects would be mixed on one wheel";
 
 const char *twheel_open_error(int error)
 {
@@ -195,6 +196,10 @@ const char *twheel_open_error(int error)
 		return "the options have an unknown engine or flag, or two clocks";
 	case ECHILD:
 		return child_advice;
+	case EBUSY:
+		return busy_advice;
+	case ESTALE:
+		return "another handle has adopted this wheel's timers: close this one";
 	default:
 		return strerror(-error);
 	}

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "debug-page.h"
+#include "journal.h"
 #include "owner.h"
 
 void *tw_array_item(struct tw_segments *array, u32 index, size_t size)
@@ -27,11 +28,13 @@ void tw_array_free(struct tw_segments *array)
 }
 
 /* Now, so that starting the timer cannot fail later. */
-static int make_room(struct twheel *wheel, u32 index)
+static int make_room(struct twheel *wheel, u32 index, bool adopting)
 {
-	if (index >= tw_capacity(wheel)) {
-		int ret;
+	int ret;
 
+	if (tw_has_shared_ids(wheel))
+		return -EBUSY;
+	if (index >= tw_capacity(wheel)) {
 		/* A dispatch needs the lock, and the device takes long to grow. */
 		tw_unlock(wheel);
 		ret = tw_handle_grow(wheel, (u64)index + 1);
@@ -43,8 +46,10 @@ static int make_room(struct twheel *wheel, u32 index)
 	    !tw_bitmap_make_room(&wheel->in_use, index))
 		return -ENOMEM;
 	if (!wheel->has_owners) {
+		ret = tw_journal_open(wheel) ?: tw_handle_own(wheel, adopting);
+		if (ret)
+			return ret;
 		WRITE_ONCE(wheel->has_owners, true);
-		WRITE_ONCE(wheel->family->has_owners, true);
 		tw_handle_update_limits(wheel);
 		tw_debug_page_post(wheel);
 	}
@@ -59,7 +64,7 @@ void tw_owner_flush_cache(struct twheel *wheel)
 
 int tw_owner_take(struct twheel *wheel, u32 index)
 {
-	int ret = make_room(wheel, index);
+	int ret = make_room(wheel, index, true);
 
 	if (ret || tw_owner_use(tw_owner_of(wheel, index)) != TW_FREE)
 		return ret ?: -EEXIST;
@@ -104,19 +109,21 @@ int tw_owner_fill_cache(struct twheel *wheel, u32 most)
 		return 0;
 	}
 	index = tw_bitmap_first_clear(&wheel->in_use);
-	ret = index < wheel->engine.limit ? make_room(wheel, index) : -ENOSPC;
+	ret = index < wheel->engine.limit ? make_room(wheel, index, false) : -ENOSPC;
 	/* Other threads may have been here while the table grew. */
 	if (!ret && !wheel->free_count && index == tw_bitmap_first_clear(&wheel->in_use))
 		cache_from(wheel, index, most);
 	return ret;
 }
 
-int tw_owner_check_slowly(const struct twheel *wheel, u64 id)
+int tw_owner_check_slowly(struct twheel *wheel, u64 id)
 {
 	const bool allocated = id != TW_ENGINE_ID(id), has_owners = READ_ONCE(wheel->has_owners);
 	const struct tw_owner *owner;
 	enum tw_use use;
 
+	if (tw_has_shared_ids(wheel) && !has_owners)
+		return tw_shared_id_check(wheel, id);
 	if (allocated && !has_owners && !wheel->attached && tw_handle_is_ours(wheel))
 		return -EINVAL;
 	if (TWHEEL_ID_INDEX(id) >= wheel->engine.limit)
@@ -124,6 +131,8 @@ int tw_owner_check_slowly(const struct twheel *wheel, u64 id)
 	/* Another process allocated it, and only its tag can be checked here. */
 	if (allocated && (!has_owners || !tw_handle_is_ours(wheel)) && !wheel->engine.process)
 		return 0;
+	if (has_owners && tw_handle_is_ours(wheel) && tw_handle_superseded(wheel))
+		return -ESTALE;
 	owner = tw_owner_find(wheel, TWHEEL_ID_INDEX(id));
 	use = tw_owner_use(owner);
 	if (use == TW_ALLOCATED_ID && id >> 32 == READ_ONCE(owner->generation))

@@ -7,10 +7,7 @@
 #define TW_OWNER_H
 
 #include "debug-format.h"
-#include "handle.h"
-
-/* The id as the engine knows it, with only the low byte of its generation, as its tag. */
-#define TW_ENGINE_ID(id) ((id) & (BIT_ULL(TW_ID_BITS) - 1))
+#include "generation.h"
 
 struct tw_owner {
 	/* As in struct tw_owner_head. */
@@ -35,7 +32,7 @@ int tw_owner_fill_cache(struct twheel *wheel, u32 most);
 int tw_owner_take(struct twheel *wheel, u32 index);
 void tw_owner_flush_cache(struct twheel *wheel);
 
-int tw_owner_check_slowly(const struct twheel *wheel, u64 id);
+int tw_owner_check_slowly(struct twheel *wheel, u64 id);
 /* An item of @array for @index, which is zeroed if it is new. NULL if there is no memory. */
 void *tw_array_item(struct tw_segments *array, u32 index, size_t size);
 void tw_array_free(struct tw_segments *array);
@@ -81,16 +78,23 @@ static __always_inline u64 tw_owner_full_id(const struct tw_owner *owner, u64 id
 	return (u8)generation == TWHEEL_ID_TAG(id) ? (u64)generation << 32 | (u32)id : id;
 }
 
+static inline u64 tw_full_id(struct twheel *wheel, u64 id)
+{
+	return tw_has_shared_ids(wheel) ?
+		       tw_shared_id_in_full(wheel, id) :
+		       tw_owner_full_id(tw_owner_find(wheel, TWHEEL_ID_INDEX(id)), id);
+}
+
 #define TW_OBJECT_ID 1
 
 /*
- * Check an id that the program gave. Return: 0 for a raw id; TW_OBJECT_ID; -ENOENT for an
- * allocated id that has been freed; -EEXIST for any other at an index that has an owner;
- * or -EINVAL or -ERANGE.
+ * Check an id that the program gave. Return: 0 for a raw id; TW_OBJECT_ID; TW_SHARED_ID;
+ * -ENOENT for an allocated or shared id whose index has been freed; -EEXIST for any other at an
+ * index that is in use; -ESTALE if the handle is superseded; or -EINVAL, -ERANGE or -ENOMEM.
  */
-static __always_inline int tw_owner_check(const struct twheel *wheel, u64 id)
+static __always_inline int tw_owner_check(struct twheel *wheel, u64 id)
 {
-	if (!READ_ONCE(wheel->has_owners) && likely(!tw_id_check(id, wheel->engine.limit)))
+	if (!tw_ids_need_checks(wheel) && likely(!tw_id_check(id, wheel->engine.limit)))
 		return 0;
 	return tw_owner_check_slowly(wheel, id);
 }
@@ -98,10 +102,13 @@ static __always_inline int tw_owner_check(const struct twheel *wheel, u64 id)
 /* Under the lock: the next cached index, unless there is none or it holds somebody's timer. */
 static __always_inline bool tw_owner_take_cached(struct twheel *wheel, size_t *index)
 {
+	u64 word;
+
 	if (unlikely(!wheel->free_count))
 		return false;
 	*index = wheel->free_cache[wheel->free_count - 1];
-	if (unlikely(tw_word_state(READ_ONCE(*tw_word_of(wheel, *index))) != TWHEEL_IDLE))
+	word = READ_ONCE(*tw_word_of(wheel, *index));
+	if (unlikely(word) && !tw_word_stopped(word))
 		return false;
 	wheel->free_count--;
 	return true;

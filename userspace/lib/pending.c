@@ -56,11 +56,19 @@ bool tw_pending_make_room(struct tw_pending *pending, size_t count)
 	return true;
 }
 
+void tw_pending_clear(struct tw_pending *pending)
+{
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		pending->lists[priority].first = pending->lists[priority].end;
+	pending->count = 0;
+	pending->on_loan = 0;
+	WRITE_ONCE(pending->first_ns, TWHEEL_NEVER);
+}
+
 void tw_pending_free(struct tw_pending *pending)
 {
 	for (u32 priority = 0; priority < TW_LANES; priority++)
 		free(pending->lists[priority].start);
-	*pending = (struct tw_pending){ .first_ns = TWHEEL_NEVER };
 }
 
 static struct tw_pending_list *list_for(struct tw_pending *pending,

@@ -29,7 +29,7 @@ struct tw_pending {
 };
 
 bool tw_pending_make_room(struct tw_pending *pending, size_t count);
-/* Empty it, and give back its memory. */
+void tw_pending_clear(struct tw_pending *pending);
 void tw_pending_free(struct tw_pending *pending);
 /* Given room. Those later than @until_ns are kept in order of deadline. */
 void tw_pending_add(struct tw_pending *pending, const struct twheel_expiry *records, size_t count,
@@ -50,6 +50,15 @@ void tw_pending_update_first(struct tw_pending *pending);
 static inline struct twheel_expiry *tw_pending_space(struct tw_pending *pending)
 {
 	return pending->lists[TWHEEL_PRIORITY_NORMAL].end;
+}
+
+/* tw_pending_add() to an empty queue, of records that were read there and are normal and ripe. */
+static inline void tw_pending_add_usual(struct tw_pending *pending, size_t count)
+{
+	pending->lists[TWHEEL_PRIORITY_NORMAL].end += count;
+	pending->read_in_part = false;
+	pending->count = count;
+	WRITE_ONCE(pending->first_ns, 0);
 }
 
 static inline bool tw_pending_list_empty(const struct tw_pending_list *list)

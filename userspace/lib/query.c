@@ -36,8 +36,9 @@ static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result
 int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer)
 {
 	const int check = tw_owner_check(wheel, id);
-	int ret = check == -EINVAL || check == -ERANGE ? check :
-							 tw_has_word(wheel, TWHEEL_ID_INDEX(id));
+	int ret = check == -EINVAL || check == -ERANGE || check == -ENOMEM ?
+			  check :
+			  tw_has_word(wheel, TWHEEL_ID_INDEX(id));
 	u64 word;
 
 	if (ret < 0)
@@ -62,8 +63,7 @@ int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twh
 
 		if (tw_word_state(word) == TWHEEL_IDLE)
 			continue;
-		*id = tw_owner_full_id(tw_owner_find(wheel, index),
-				       TWHEEL_ID(index, tw_word_tag(word)));
+		*id = tw_full_id(wheel, TWHEEL_ID(index, tw_word_tag(word)));
 		ret = timer ? describe(wheel, TW_ENGINE_ID(*id), word, timer) : 1;
 		if (ret)
 			break;

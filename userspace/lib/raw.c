@@ -18,7 +18,7 @@ static int arm_object(struct twheel *wheel, const struct twheel_request *request
 		return ret;
 	tw_lock(wheel);
 	tw_object_forget_word_at(wheel, TWHEEL_ID_INDEX(request->id));
-	ret = tw_arm(wheel, request, previous, TW_LOCKED);
+	ret = tw_arm(wheel, request, 0, previous, TW_LOCKED);
 	tw_unlock(wheel);
 	return ret;
 }
@@ -30,10 +30,14 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	int ret = tw_permit(wheel, TW_NEED_WORDS) ?: tw_owner_check(wheel, request->id);
 
 	tw_handle_check_thread(wheel);
-	if (ret)
-		return ret == TW_OBJECT_ID ? arm_object(wheel, request, previous) : ret;
+	if (ret < 0 || ret == TW_OBJECT_ID)
+		return ret < 0 ? ret : arm_object(wheel, request, previous);
 	ours.id = TW_ENGINE_ID(ours.id);
-	return tw_arm(wheel, &ours, previous, tw_raw_access(wheel));
+	if (ret != TW_SHARED_ID)
+		return tw_arm(wheel, &ours, 0, previous, tw_raw_access(wheel));
+	tw_shared_id_restrict(wheel, &ours);
+	ret = tw_arm(wheel, &ours, request->id >> 32, previous, tw_raw_access(wheel));
+	return ret == -ECANCELED && !twheel_peek(wheel, request->id, NULL) ? -ENOENT : ret;
 }
 
 int twheel_update(struct twheel *wheel, uint64_t id, uint64_t deadline_ns, uint32_t flags,
@@ -59,8 +63,8 @@ static noinline int insert_checked(struct twheel *wheel, u64 id, u64 deadline_ns
 	int ret = priority < TW_LANES ? tw_permit(wheel, TW_NEED_WORDS) : -EINVAL;
 
 	ret = ret ?: tw_owner_check(wheel, id);
-	if (ret == TW_OBJECT_ID)
-		return arm_object(wheel,
+	if (ret > 0)
+		return twheel_arm(wheel,
 				  &(struct twheel_request){ .id = id,
 							    .time_ns = deadline_ns,
 							    .priority = priority },
@@ -87,6 +91,23 @@ int twheel_insert_priority(struct twheel *wheel, uint64_t id, uint64_t deadline_
 	return insert(wheel, TWHEEL_ID_INDEX(id), deadline_ns, low_bits_of(id, priority), false);
 }
 
+/* A silent move keeps the word armed throughout, so it can revive nothing. */
+static __always_inline int move_shared(struct twheel *wheel, u64 id, u64 deadline_ns)
+{
+	const size_t index = TWHEEL_ID_INDEX(id);
+	u64 *shared = tw_word_of(wheel, index);
+	const u64 old = tw_word_observe(shared);
+
+	if (likely(READ_ONCE(*tw_generation_of(wheel, index)) == (u32)(id >> 32)) &&
+	    !tw_map_needs_hint(wheel->engine.map, old) &&
+	    tw_word_move(shared, old,
+			 tw_word_at(&wheel->engine.scale, deadline_ns,
+				    low_bits_of(id, TWHEEL_PRIORITY_NORMAL)),
+			 TW_WORD_ROUTE | TWHEEL_WORD_TAG_MASK, false))
+		return 1;
+	return insert_checked(wheel, id, deadline_ns, TWHEEL_PRIORITY_NORMAL);
+}
+
 int twheel_insert(struct twheel *wheel, uint64_t id, uint64_t deadline_ns)
 {
 	const u64 low_bits = low_bits_of(0, TWHEEL_PRIORITY_NORMAL);
@@ -96,6 +117,8 @@ int twheel_insert(struct twheel *wheel, uint64_t id, uint64_t deadline_ns)
 		return insert(wheel, id, deadline_ns, low_bits, false);
 	if (likely(id < local->one_thread_limit))
 		return insert(wheel, id, deadline_ns, low_bits, true);
+	if (is_below(&local->shared_limit, TWHEEL_ID_INDEX(id)))
+		return move_shared(wheel, id, deadline_ns);
 	return twheel_insert_priority(wheel, id, deadline_ns, TWHEEL_PRIORITY_NORMAL);
 }
 
@@ -115,6 +138,12 @@ static int cancel_object(struct twheel *wheel, u32 index)
 	return ret;
 }
 
+/* Only a word of 0 frees the index, so none keeps its place. */
+static int cancel_shared(struct twheel *wheel, u64 id)
+{
+	return tw_cancel_slowly(wheel, TWHEEL_ID_INDEX(id), id >> 32, 0, 0);
+}
+
 static noinline int cancel_checked(struct twheel *wheel, u64 id)
 {
 	/* A process engine's words are a child's own copies, which it may tidy up. */
@@ -123,9 +152,11 @@ static noinline int cancel_checked(struct twheel *wheel, u64 id)
 	ret = ret ?: tw_owner_check(wheel, id);
 	if (ret == TW_OBJECT_ID)
 		return cancel_object(wheel, TWHEEL_ID_INDEX(id));
-	/* No timer can have such an id. */
+	if (ret == TW_SHARED_ID)
+		return cancel_shared(wheel, id);
+	/* No timer of this handle can have such an id. */
 	if (ret)
-		return ret == -ENOENT || ret == -EEXIST ? 0 : ret;
+		return ret == -ENOENT || ret == -EEXIST || ret == -ESTALE ? 0 : ret;
 	ret = tw_has_word(wheel, TWHEEL_ID_INDEX(id));
 	if (ret <= 0)
 		return ret;
@@ -140,8 +171,11 @@ int twheel_cancel(struct twheel *wheel, uint64_t id)
 
 	if (is_below(&local->plain_limit, id))
 		return tw_cancel(wheel, id, 0, 0, 0);
-	if (unlikely(id >= local->one_thread_limit))
+	if (unlikely(id >= local->one_thread_limit)) {
+		if (id != TW_ENGINE_ID(id) && is_below(&local->shared_limit, TWHEEL_ID_INDEX(id)))
+			return cancel_shared(wheel, id);
 		return cancel_checked(wheel, id);
+	}
 	tw_handle_check_thread(wheel);
 	return tw_cancel(wheel, id, 0, wheel->cancel_mask, TW_ONE_THREAD);
 }
@@ -149,7 +183,7 @@ int twheel_cancel(struct twheel *wheel, uint64_t id)
 int twheel_cancel_all(struct twheel *wheel)
 {
 	struct twheel_sweep sweep = { 0 };
-	int ret = tw_permit(wheel, TW_NEED_RECORDS);
+	int ret = tw_permit(wheel, TW_NEED_ALL_WORDS);
 
 	if (ret)
 		return ret;

@@ -2,9 +2,10 @@
 /* For programs that take a dispatch apart: reading records, and claiming or delivering them. */
 #include <limits.h>
 
+#include "call.h"
 #include "dispatch.h"
 #include "inherit.h"
-#include "object.h"
+#include "journal.h"
 
 /* Return: 0 if a read can have given @record. */
 static int check_record(struct twheel *wheel, const struct twheel_expiry *record)
@@ -46,6 +47,10 @@ int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, si
 		tw_unlock(wheel);
 		return -ENOMEM;
 	}
+	if (!wheel->local->journal.lent)
+		tw_calls_restart_journal(wheel);
+	for (size_t i = 0; i < count && tw_journal_add(wheel, &records[i]); i++)
+		;
 	/* What twheel_read() took from the front of the queue goes back there. */
 	in_front = wheel->pending.count && wheel->pending.read_in_part;
 	for (size_t i = 0; i < count; i++)
@@ -66,19 +71,23 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 		return ret;
 	tw_lock(wheel);
 	wheel->reads_records = true;
+	tw_calls_restart_journal(wheel);
+	wheel->local->journal.lent = !engine->process;
 	while (taken < room && wheel->pending.count &&
 	       tw_pending_take(&wheel->pending, tw_ripe_until(wheel, TWHEEL_NEVER),
 			       tw_wake_waiting(engine->map), &records[taken]))
 		taken++;
 	if (taken < room)
-		ret = engine->calls->read(engine, records + taken, room - taken, false);
+		ret = tw_journal_read(wheel, records + taken, room - taken, false);
 	wheel->pending.read_in_part = wheel->pending.count;
 	tw_dispatch_finish(wheel, TWHEEL_NEVER, taken == room, false);
 	taken += ret > 0 ? ret : 0;
-	for (int i = 0; i < taken && wheel->has_owners; i++)
-		records[i].id =
-			tw_owner_full_id(tw_owner_find(wheel, TWHEEL_ID_INDEX(records[i].id)),
-					 records[i].id);
+	for (int i = 0; i < taken && tw_ids_need_checks(wheel); i++) {
+		records[i].id = tw_full_id(wheel, records[i].id);
+		/* Only twheel_deliver() can take these. */
+		if (tw_has_shared_ids(wheel) || TWHEEL_ID_TAG(records[i].id) == TWHEEL_TIMER_TAG)
+			WRITE_ONCE(wheel->local->journal.lent_are_claimed, true);
+	}
 	tw_unlock(wheel);
 	return taken ?: ret;
 }
@@ -88,8 +97,12 @@ int twheel_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 	const u32 index = TWHEEL_ID_INDEX(expiry->id);
 	int ret = tw_permit(wheel, TW_NEED_RECORDS) ?: check_record(wheel, expiry);
 
-	if (ret || tw_owner_is_object(tw_owner_find(wheel, index), expiry->id))
+	if (ret || tw_has_shared_ids(wheel) ||
+	    tw_owner_is_object(tw_owner_find(wheel, index), expiry->id))
 		return ret ?: -EINVAL;
 	tw_handle_check_thread(wheel);
-	return tw_word_claim(tw_word_of(wheel, index), expiry->token, wheel->one_thread);
+	if (!tw_word_claim(tw_word_of(wheel, index), expiry->token, 0, wheel->one_thread))
+		return 0;
+	tw_journal_claimed(wheel, expiry);
+	return 1;
 }

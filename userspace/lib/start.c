@@ -67,6 +67,8 @@ static noinline int start_locked(struct tw_timer *timer, u64 word)
 {
 	struct twheel *wheel = timer->wheel;
 
+	if (tw_handle_superseded(wheel))
+		return tw_unlock_with(wheel, -ESTALE);
 	return finish_start(timer, word,
 			    tw_object_access(wheel) & TW_SOLE_WRITER ?
 				    tw_insert(wheel, timer->index, word,
@@ -113,6 +115,20 @@ static noinline int find_slot_and_link(struct tw_timer *timer, u64 word, struct 
 	return link_new(timer, word, wheel, bias, shared);
 }
 
+/* Drops the lock. The word is 0, on the device. */
+static noinline int announce_new(struct tw_timer *timer, u64 word, struct twheel *wheel,
+				 struct tw_bias *bias, u64 *shared)
+{
+	int ret;
+
+	if (unlikely(tw_map_is_shared(wheel->engine.map) || wheel->one_thread))
+		return start_locked(timer, word);
+	ret = tw_insert_afresh(wheel, timer->index, word, TW_LOCKED, shared);
+	if (unlikely(ret || timer->wheel->calls))
+		return finish_start(timer, word, ret);
+	return keep_copy(timer, word, bias);
+}
+
 /* The object has no good copy of its word. It is new, has fired, or is stopped on the device. */
 static noinline int start_loading(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel,
 				  struct tw_bias *bias)
@@ -130,6 +146,8 @@ static noinline int start_loading(struct tw_timer *timer, u64 deadline_ns, struc
 		return word == process->linked_word ?
 			       link_new(timer, word, wheel, bias, shared) :
 			       find_slot_and_link(timer, word, wheel, bias, shared);
+	if (!old)
+		return announce_new(timer, word, wheel, bias, shared);
 	/* On the device this needs its exchange: the interrupt may be letting go of the place. */
 	if ((old & TW_WORD_WAITING) || tw_map_below_floor(wheel->engine.map, old) ||
 	    !tw_word_move(shared, old, word, TW_WORD_PLACE, process))
@@ -139,7 +157,8 @@ static noinline int start_loading(struct tw_timer *timer, u64 deadline_ns, struc
 
 static __always_inline bool is_lock_free(const struct twheel *wheel, const struct tw_timer *timer)
 {
-	return wheel && READ_ONCE(wheel->local->lock_free) && tw_object_at_home(timer);
+	return wheel && READ_ONCE(wheel->local->lock_free) && tw_object_at_home(timer) &&
+	       !tw_handle_superseded(wheel);
 }
 
 static noinline int start_unbiased(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel)
@@ -199,7 +218,7 @@ int twheel_timer_arm(struct twheel_timer *timer, const struct twheel_request *re
 	ours.id = tw_object_id(tw_inside(timer));
 	ours.priority = tw_word_priority(tw_inside(timer)->low_bits);
 	tw_object_forget_word(tw_inside(timer));
-	return tw_unlock_with(wheel, tw_arm(wheel, &ours, previous, tw_object_access(wheel)));
+	return tw_unlock_with(wheel, tw_arm(wheel, &ours, 0, previous, tw_object_access(wheel)));
 }
 
 int twheel_timer_start_every(struct twheel_timer *timer, uint64_t period_ns)
@@ -235,7 +254,8 @@ static noinline int stop_loading(struct tw_timer *timer, struct twheel *wheel, s
 	if (!tw_blind_has_lock(bias))
 		return stop_carefully((struct twheel_timer *)timer);
 	/* Such as one that has just fired. */
-	if (!READ_ONCE(*tw_object_word(wheel, timer)))
+	if (!(READ_ONCE(*tw_object_word(wheel, timer)) &
+	      (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)))
 		return keep_copy(timer, 0, bias);
 	return tw_unlock_with(wheel, tw_object_stop(wheel, timer));
 }
@@ -247,7 +267,7 @@ static __always_inline int stop_biased(struct tw_blind *blind, struct tw_timer *
 	if (!tw_blind_look(blind, timer, device))
 		return stop_loading(timer, blind->wheel, blind->bias);
 	word = blind->old & TW_KEEP_PLACE;
-	/* The module's interrupt may let go of a stopped word at any time, so no copy stays true. */
+	/* The module's interrupt may let go of a stopped word, so no copy of that stays true. */
 	return store_blind(blind, timer, word, device ? 0 : word, device);
 }
 

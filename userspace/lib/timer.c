@@ -92,7 +92,7 @@ int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_
 
 		bind(wheel, tw_inside(timer), callback, TWHEEL_ID_INDEX(id));
 		/* A word that is only stopped may have the priority of an earlier object. */
-		if (!tw_word_stopped(word))
+		if (!tw_word_stopped(word) && tw_word_priority(word) < TW_LANES)
 			set_priority(tw_inside(timer), tw_word_priority(word));
 	}
 	return tw_unlock_with(wheel, ret);
@@ -114,13 +114,16 @@ int twheel_timer_active(const struct twheel_timer *timer)
 	struct twheel *wheel = tw_object_lock(timer);
 	bool armed;
 	u32 index;
+	u64 word;
 
 	if (!wheel)
 		return 0;
 	index = ((const struct tw_timer *)timer)->index;
 	if (tw_call_running(wheel, index))
 		return tw_unlock_with(wheel, 1);
-	armed = tw_word_holds(READ_ONCE(*tw_word_of(wheel, index)), TWHEEL_ID(0, TWHEEL_TIMER_TAG));
+	word = READ_ONCE(*tw_word_of(wheel, index));
+	/* With no call here, a mark is that of a predecessor, whose call may be repeated. */
+	armed = tw_word_holds(word, TWHEEL_ID(0, TWHEEL_TIMER_TAG)) || tw_word_marked(word);
 	return tw_unlock_with(wheel, armed && !tw_owner_of(wheel, index)->cancel_owed);
 }
 
@@ -142,6 +145,8 @@ static int stop_and_wait(struct twheel *wheel, struct tw_timer *timer, bool *liv
 			break;
 		stopped |= tw_object_stop(wheel, owner->timer) | owner->restart_undone;
 		owner->restart_undone = false;
+		if (!call)
+			tw_owner_unmark(wheel, index);
 		if (!call || tw_call_is_this_threads(call))
 			break;
 		ret = tw_call_await(wheel, call);
@@ -217,7 +222,7 @@ static __always_inline int unbind_and_leave(struct twheel *wheel, struct tw_bias
 	return ret;
 }
 
-/* The common case here is a callback that destroys its own object, whose word is 0. */
+/* The common case here is a callback that destroys its own object, whose word is idle. */
 static noinline int destroy_loading(struct tw_timer *timer, struct twheel *wheel,
 				    struct tw_bias *bias)
 {
@@ -226,11 +231,13 @@ static noinline int destroy_loading(struct tw_timer *timer, struct twheel *wheel
 	if (!tw_blind_has_lock(bias))
 		return destroy_carefully((struct twheel_timer *)timer, NULL);
 	call = tw_call_find(wheel, timer->index);
-	if (READ_ONCE(*tw_object_word(wheel, timer)) ||
+	if (READ_ONCE(*tw_object_word(wheel, timer)) != (call ? call->mark : 0) ||
 	    (call && (call->has_sequel || !tw_call_is_this_threads(call))))
 		return destroy_locked(wheel, timer, NULL);
-	if (call)
+	if (call) {
+		tw_call_unmark(wheel, call);
 		call->index = TW_NO_INDEX;
+	}
 	return unbind_and_leave(wheel, bias, timer, 0);
 }
 

@@ -83,7 +83,7 @@ static int open_timerfd(struct sleep *sleep, u64 deadline_ns, uintptr_t position
 		fd = tw_timerfd_create(engine->clock);
 	}
 	if (fd >= 0 && tw_timerfd_set(fd, engine->clock, tw_engine_local_ns(engine, deadline_ns),
-				      tw_call_mark(sleep->call))) {
+				      tw_call_timerfd_mark(sleep->call))) {
 		syscall(SYS_close, fd);
 		fd = -1;
 	}

@@ -44,16 +44,6 @@ static int device_ioctl(struct tw_engine *engine, unsigned long command, void *a
 					       plain_ioctl(engine, command, argument);
 }
 
-/* How many slots of the maps' @pending this program's handles hold. An execve() forgets them. */
-static unsigned int slots_held;
-
-void tw_device_clear_stale_slot(struct tw_engine *engine)
-{
-	if (!READ_ONCE(slots_held))
-		__sync_bool_compare_and_swap(tw_map_pending(engine->map, engine->pid), engine->pid,
-					     0);
-}
-
 static void device_signal(struct tw_engine *engine)
 {
 	u64 no_change = TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE;
@@ -62,11 +52,9 @@ static void device_signal(struct tw_engine *engine)
 	/* Several processes and handles may have the same slot, and the first keeps it. */
 	if (engine->signal && !engine->has_slot) {
 		engine->has_slot = __sync_bool_compare_and_swap(slot, 0, engine->pid);
-		__atomic_add_fetch(&slots_held, engine->has_slot, __ATOMIC_RELAXED);
 	} else if (!engine->signal && engine->has_slot) {
 		WRITE_ONCE(*slot, 0);
 		engine->has_slot = false;
-		__atomic_sub_fetch(&slots_held, 1, __ATOMIC_RELAXED);
 	}
 	if (engine->signal == TW_SIGNAL_NOW)
 		device_ioctl(engine, TWHEEL_IOC_KICK, &no_change);
@@ -138,7 +126,7 @@ static int map_wheel(struct tw_engine *engine, struct twheel_setup *setup)
 		return ret;
 	map = mmap(NULL, sizeof(*engine->map), PROT_READ | PROT_WRITE, MAP_SHARED, engine->fd, 0);
 	if (map == MAP_FAILED) {
-		ret = errno == EAGAIN ? -ENOMEM : -errno;
+		ret = tw_mmap_error();
 		/* It is not the device that is forbidden, which is what EACCES tells callers. */
 		return (fcntl(engine->fd, F_GETFL) & O_ACCMODE) == O_RDWR ? ret : -EBADF;
 	}

@@ -10,7 +10,5 @@ int tw_device_open(struct tw_engine *engine, struct twheel_setup *setup);
 int tw_device_attach(struct tw_engine *engine, int fd);
 /* Exchange the wheels of two engines. The descriptor of @engine keeps its number. */
 int tw_device_swap(struct tw_engine *engine, struct tw_engine *other);
-/* Undo the signal of a callback that called execve(), or of a dead process with this pid. */
-void tw_device_clear_stale_slot(struct tw_engine *engine);
 
 #endif /* TW_DEVICE_H */

@@ -62,7 +62,15 @@ struct tw_engine {
 	/* Changed under the lock, and loaded without it. */
 	__aligned_u64 manual_ns;
 	struct tw_segments words;
+	/* For shared ids. */
+	struct tw_segments generations;
 };
+
+/* After a failed mmap(). EAGAIN stands for the limit on locked memory. */
+static inline int tw_mmap_error(void)
+{
+	return errno == EAGAIN ? -ENOMEM : -errno;
+}
 
 /* Take on the settings of a wheel, which can no longer change. */
 static inline void tw_engine_adopt(struct tw_engine *engine, const struct twheel_info *info)

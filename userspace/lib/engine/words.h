@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Mapping the table of words, a segment at a time: from the device, or as anonymous memory. */
+/* Mapping words and generations, a segment at a time: from the device, or as anonymous memory. */
 #ifndef TW_WORDS_H
 #define TW_WORDS_H
 
@@ -14,6 +14,9 @@ struct tw_growth {
 int tw_words_map(const struct tw_engine *engine, u64 count, struct tw_growth *growth);
 /* Put them to use if @error is 0, and otherwise give them back. Return: @error. */
 int tw_words_finish(struct tw_engine *engine, const struct tw_growth *growth, int error);
+/* Map what @count generations lack. */
+int tw_generations_map(struct tw_engine *engine, u64 count);
+/* The generations too. */
 void tw_words_unmap(struct tw_engine *engine);
 
 #endif /* TW_WORDS_H */

@@ -42,6 +42,8 @@ OFFSET(twheel_expiry, id, 0);
 OFFSET(twheel_expiry, deadline_ns, 8);
 OFFSET(twheel_expiry, count, 16);
 OFFSET(twheel_expiry, token, 24);
+VALUE(TWHEEL_TOKEN_REPEATED, 0x4);
+VALUE(sizeof(TWHEEL_REPEATED((struct twheel_expiry *)0)), sizeof(int));
 
 VALUE(TWHEEL_SETUP_BOOTTIME, 0x1);
 VALUE(TWHEEL_SETUP_ANY_ORDER, 0x2);
@@ -67,6 +69,7 @@ VALUE(TWHEEL_FEATURE_NEXT, 0x20);
 VALUE(TWHEEL_FEATURE_HORIZON, 0x40);
 VALUE(TWHEEL_FEATURE_WAITING, 0x80);
 VALUE(TWHEEL_FEATURE_WALL, 0x100);
+VALUE(TWHEEL_FEATURE_JOURNAL, 0x200);
 VALUE(TWHEEL_QUEUE_HINT, 0x4000000000000000);
 VALUE(TWHEEL_QUEUE_IF_IDLE, 0x2000000000000000);
 
@@ -199,18 +202,34 @@ OFFSET(twheel_map, reserved1, 48);
 OFFSET(twheel_map, horizon, 64);
 OFFSET(twheel_map, floor, 72);
 OFFSET(twheel_map, storing, 80);
-OFFSET(twheel_map, reserved3, 88);
+OFFSET(twheel_map, owner, 88);
+OFFSET(twheel_map, id_bound, 96);
+OFFSET(twheel_map, reserved3, 104);
 OFFSET(twheel_map, tail, 128);
-OFFSET(twheel_map, reserved2, 136);
+OFFSET(twheel_map, id_search, 136);
+OFFSET(twheel_map, reserved2, 144);
 OFFSET(twheel_map, pending, 1024);
 VALUE(TWHEEL_PENDING_SIZE, 256);
 OFFSET(twheel_map, queue, 2048);
+
+VALUE(TWHEEL_MAP_JOURNAL, 0x30000000);
+VALUE(TWHEEL_MAP_GENERATIONS, 0x40000000);
+VALUE(TWHEEL_JOURNAL_RECORDS, 127);
+VALUE(TWHEEL_JOURNALS_MAX, 64);
+SIZE(twheel_journal, 4096);
+OFFSET(twheel_journal, key, 0);
+OFFSET(twheel_journal, inserting, 8);
+OFFSET(twheel_journal, unsure, 12);
+OFFSET(twheel_journal, pid, 16);
+OFFSET(twheel_journal, reserved, 20);
+OFFSET(twheel_journal, records, 32);
 
 VALUE(TWHEEL_GENL_VERSION, 1);
 
 VALUE(TWHEEL_CMD_UNSPEC, 0);
 VALUE(TWHEEL_CMD_GET_WHEEL, 1);
 VALUE(TWHEEL_CMD_GET_TIMERS, 2);
+VALUE(TWHEEL_CMD_GET_JOURNALS, 3);
 
 VALUE(TWHEEL_A_UNSPEC, 0);
 VALUE(TWHEEL_A_PAD, 1);

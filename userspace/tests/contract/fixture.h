@@ -32,7 +32,7 @@ extern const struct group arming_group, conditions_group, order_group, periods_g
 	table_group, handle_group, threads_group, manual_group, ioctls_group, read_group,
 	waiters_group, mapping_group, sharing_group, namespaces_group, lateness_group, scale_group,
 	flags_group, porting_group, fork_group, hints_group, punctual_group, waits_group,
-	batches_group, urgent_group;
+	batches_group, urgent_group, shared_ids_group, deaths_group;
 
 extern enum twheel_engine engine;
 /* Added to those of each wheel that reopen() opens. */
@@ -93,5 +93,7 @@ void *join_thread(pthread_t thread);
 /* Where the program goes on after a test of the scale group has re-executed it. */
 #define RESUME_ARGUMENT "--resume"
 int resume_server(void);
+/* With this, the program only stops itself. */
+#define STOP_ARGUMENT "--stop"
 
 #endif /* TESTS_FIXTURE_H */

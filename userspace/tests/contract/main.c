@@ -7,6 +7,7 @@
  * asserts on lateness. --flags runs the groups that still apply, with each setting of
  * the flags that give up a promise.
  */
+#include <signal.h>
 #include <stdio.h>
 
 #include "fixture.h"
@@ -44,6 +45,7 @@ static const struct {
 	{ &flags_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &porting_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &fork_group, EVERY_ENGINE, BOTH_FLAGS },
+	{ &shared_ids_group, EVERY_ENGINE, BOTH_FLAGS },
 	{ &handle_group, EVERY_ENGINE, 0 },
 	{ &threads_group, DEVICE | PROCESS, TWHEEL_SETUP_ANY_ORDER },
 	{ &manual_group, MANUAL, BOTH_FLAGS },
@@ -52,6 +54,7 @@ static const struct {
 	{ &waiters_group, DEVICE, 0 },
 	{ &mapping_group, DEVICE, 0 },
 	{ &sharing_group, DEVICE, TWHEEL_SETUP_ANY_ORDER },
+	{ &deaths_group, DEVICE, 0 },
 	{ &namespaces_group, DEVICE, 0 },
 	{ &lateness_group, COUNTED | MANUAL, BOTH_FLAGS },
 	{ &hints_group, COUNTED | MANUAL, BOTH_FLAGS },
@@ -121,6 +124,8 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && !strcmp(argv[1], RESUME_ARGUMENT))
 		return resume_server();
+	if (argc == 2 && !strcmp(argv[1], STOP_ARGUMENT))
+		return raise(SIGSTOP);
 	argv += flagged;
 	for (size_t i = 0; argv[1] && i < COUNT_OF(plans); i++)
 		if (!strcmp(argv[1], plans[i].name))

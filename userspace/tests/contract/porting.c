@@ -111,10 +111,10 @@ static void held_timers_leave_the_descriptor_quiet_and_can_still_be_changed(void
 	assert_int_equal(twheel_cancel(wheel, 0), 1);
 	start(1, tick + HOUR);
 	cached_ns = TWHEEL_NEVER;
-	assert_int_equal(twheel_dispatch(wheel, check_off, NULL), 128);
-	assert_int_equal(deadlines[TIMERS - 129], TWHEEL_NEVER);
-	assert_int_equal(twheel_dispatch(wheel, check_off, NULL), 128);
-	assert_int_equal(twheel_dispatch(wheel, check_off, NULL), TIMERS - 259);
+	assert_int_equal(twheel_dispatch(wheel, check_off, NULL), 127);
+	assert_int_equal(deadlines[TIMERS - 128], TWHEEL_NEVER);
+	assert_int_equal(twheel_dispatch(wheel, check_off, NULL), 127);
+	assert_int_equal(twheel_dispatch(wheel, check_off, NULL), TIMERS - 257);
 	assert_false(twheel_due(wheel));
 }
 

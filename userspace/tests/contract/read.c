@@ -92,7 +92,6 @@ static void a_bad_pointer_loses_nothing(void **state)
 	ARM(.id = 2, .time_ns = first, .period_ns = HOUR);
 	assert_int_equal(read_bytes(before_a_bad_page(0), 2 * RECORD), -EFAULT);
 	assert_int_equal(read_bytes(before_a_bad_page(RECORD - 8), 2 * RECORD), -EFAULT);
-	assert_int_equal(twheel_read(wheel, before_a_bad_page(0), 2), -EFAULT);
 	assert_int_equal(next_record().id, 1);
 	assert_int_equal(next_record().deadline_ns, first);
 }

@@ -5,6 +5,7 @@
  */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -162,7 +163,7 @@ static void heartbeats_do_not_wait_for_the_lowering_of_later_ones(void **state)
 
 /* Shared by the test and by both lives of the server. */
 struct ledger {
-	uint64_t handled, inherited, redelivered;
+	uint64_t handled, inherited, redelivered, repeats;
 	uint8_t firings[SERVER_TIMERS];
 };
 
@@ -175,6 +176,10 @@ static void serve_timer(void *context, const struct twheel_expiry *expiry)
 {
 	struct ledger *ledger = context;
 
+	if (TWHEEL_REPEATED(expiry)) {
+		ledger->repeats += ledger->firings[expiry->id];
+		return;
+	}
 	ledger->firings[expiry->id]++;
 	if (++ledger->handled == BEFORE_RESTART) {
 		dup2(twheel_fd(wheel), WHEEL_FD);
@@ -226,13 +231,44 @@ static void a_server_re_executes_itself_in_mid_batch_and_each_timer_fires_once(v
 		      ledger->inherited, ledger->redelivered);
 	assert_int_equal(ledger->inherited, LIVE_TIMERS);
 	assert_true(ledger->redelivered > 0);
+	/* The handler that called exec never returned. */
+	assert_int_equal(ledger->repeats, 1);
 	for (uint64_t id = 0; id < SERVER_TIMERS; id++)
 		assert_int_equal(ledger->firings[id], 1);
 	close(memory);
 	close(LEDGER_FD);
 }
 
+static void stop_here(void *context, const struct twheel_expiry *expiry)
+{
+	raise(SIGSTOP);
+}
+
+static void insert_and_stop_in_a_handler(void)
+{
+	insert_many(0, 100, 0, TWHEEL_PRIORITY_NORMAL);
+	twheel_dispatch(wheel, stop_here, NULL);
+}
+
+/* A look at each index would take 20 ticks. */
+static void a_dead_readers_records_come_at_once_however_large_the_table(void **state)
+{
+	uint64_t killed_ns;
+	pid_t reader;
+
+	assert_int_equal(twheel_reserve(wheel, 4000000), 0);
+	reader = start_child(insert_and_stop_in_a_handler);
+	assert_true(WIFSTOPPED(child_status(reader)));
+	killed_ns = now();
+	kill(reader, SIGKILL);
+	child_status(reader);
+	assert_int_equal(twheel_dispatch(wheel, NULL, NULL), 100);
+	print_message("# from the kill to the last handler: %llu us\n", (now() - killed_ns) / USEC);
+	assert_in_range(now() - killed_ns, 0, 2 * TICK);
+}
+
 static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(a_dead_readers_records_come_at_once_however_large_the_table),
 	cmocka_unit_test(a_lone_timer_an_hour_ahead_wakes_its_process_once),
 	cmocka_unit_test(a_high_timer_behind_500k_low_ones_arrives_in_the_next_read),
 	cmocka_unit_test(a_low_timer_arrives_under_a_constant_flood_of_high_ones),

@@ -92,12 +92,11 @@ static void a_stopped_readers_records_stay_its_own_until_they_are_redelivered(vo
 	assert_int_equal(next_record().id, 3);
 	assert_nothing_due();
 
-	kill(reader, SIGKILL);
-	child_status(reader);
-	assert_nothing_due();
 	assert_int_equal(twheel_redeliver(wheel), 2);
 	assert_int_equal(next_record().id, 1);
 	assert_int_equal(next_record().id, 2);
+	kill(reader, SIGKILL);
+	child_status(reader);
 	assert_nothing_due();
 }
 

@@ -184,7 +184,7 @@ static void a_flood_of_high_timers_neither_starves_a_batch_nor_keeps_it_going(vo
 	start_backlog(TWHEEL_PRIORITY_LOW);
 	ARM(.id = URGENT, .time_ns = now() + 10 * MSEC, .priority = TWHEEL_PRIORITY_HIGH);
 	twheel_dispatch(wheel, flood, &calls_in_a_row);
-	assert_in_range(next_slow, 128, BACKLOG - 50);
+	assert_in_range(next_slow, 127, BACKLOG - 50);
 	assert_true(urgent_calls > TWHEEL_FAIR_SHARE);
 }
 

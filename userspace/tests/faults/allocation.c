@@ -53,14 +53,29 @@ static int call_open(int fd)
 	return other < 0 || close(other) ? errno : 0;
 }
 
-static int call_mmap(int fd)
+static int map_and_unmap(int fd, off_t offset)
 {
-	void *map = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *map = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
 
 	if (map == MAP_FAILED)
 		return errno;
 	munmap(map, PAGE);
 	return 0;
+}
+
+static int call_mmap(int fd)
+{
+	return map_and_unmap(fd, 0);
+}
+
+static int call_map_journal(int fd)
+{
+	return map_and_unmap(fd, TWHEEL_MAP_JOURNAL);
+}
+
+static int call_map_generations(int fd)
+{
+	return map_and_unmap(fd, TWHEEL_MAP_GENERATIONS + 2 * PAGE);
 }
 
 static int call_reserve(int fd)
@@ -235,6 +250,8 @@ int test_allocation(void)
 	const struct CMUnitTest tests[] = {
 		SCENARIO("open", .call = call_open, .residents = RESIDENTS),
 		SCENARIO("first mmap", .call = call_mmap),
+		SCENARIO("journal", .call = call_map_journal, .residents = RESIDENTS),
+		SCENARIO("generations", .call = call_map_generations, .residents = RESIDENTS),
 		SCENARIO("first insert", .call = call_insert, .added = 1),
 		SCENARIO("first periodic insert", .call = call_insert_periodic, .added = 1),
 		SCENARIO("reserve", .call = call_reserve, .residents = RESIDENTS),

@@ -111,6 +111,7 @@ int main(int argc, char **argv)
 		CASE("random ioctls", random_ioctls),
 		CASE("scribbling on the mapping", scribbling),
 		CASE("hammering on stopped words", hammering_stopped_words),
+		CASE("forged journals", forging_journals),
 		CASE("unmapping under load", unmapping),
 		CASE("closing under load", closing),
 		CASE("a thousand unread wheels", unread_wheels),

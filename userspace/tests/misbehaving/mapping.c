@@ -102,7 +102,9 @@ void scribbling(void)
 				 0);
 		records += read_sane_records(victim.fd);
 		if (turn % 64 == 0) {
-			assert_true(twheel_redeliver(victim.wheel) >= 0);
+			assert_return_code(ioctl(victim.fd, TWHEEL_IOC_REDELIVER,
+						 &(struct twheel_sweep){ 0 }),
+					   errno);
 			assert_true(victim_stats(&victim).armed <= CAPACITY);
 			is_readable(victim.fd, 1);
 		}

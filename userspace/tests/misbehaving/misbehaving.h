@@ -46,6 +46,7 @@ void load_stop(struct load *load);
 void random_ioctls(void);
 void scribbling(void);
 void hammering_stopped_words(void);
+void forging_journals(void);
 void unmapping(void);
 void closing(void);
 void unread_wheels(void);

@@ -233,9 +233,11 @@ int run_blind_tests(void)
 	};
 	const struct CMUnitTest device[] = {
 		TEST(a_change_by_another_process_is_seen_by_the_object),
+		TEST(a_store_that_crossed_a_direct_read_is_repaired),
+	};
+	const struct CMUnitTest attached[] = {
 		TEST(so_is_one_by_another_handle),
 		TEST(an_attach_waits_for_a_store_that_is_under_way),
-		TEST(a_store_that_crossed_a_direct_read_is_repaired),
 	};
 	int failed = cmocka_run_group_tests(blind, NULL, NULL);
 
@@ -243,6 +245,8 @@ int run_blind_tests(void)
 		failed |= cmocka_run_group_tests(in_order, NULL, NULL);
 	if (on_device())
 		failed |= cmocka_run_group_tests(device, NULL, NULL);
+	if (on_device() && !(options.flags & TWHEEL_SETUP_ONE_THREAD))
+		failed |= cmocka_run_group_tests(attached, NULL, NULL);
 	return failed;
 }
 

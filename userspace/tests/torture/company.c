@@ -9,6 +9,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "torture.h"
@@ -158,9 +160,10 @@ static bool attach_in_mid_move(void)
 static void use_second_handle(void)
 {
 	struct twheel_expiry records[RECORDS_MAX];
+	const struct iovec buffer = { .iov_base = records, .iov_len = sizeof(records) };
 	bool straddled = false;
+	ssize_t bytes;
 	uint64_t id;
-	int count;
 
 	if (!second_handle) {
 		if (roll(&visitor, 2) ||
@@ -168,12 +171,13 @@ static void use_second_handle(void)
 			return;
 		straddled = attach_in_mid_move();
 	}
-	count = must(twheel_read(second_handle, records, RECORDS_MAX), "twheel_read");
+	/* The library would refuse to read another handle's objects, and a program need not. */
+	bytes = preadv2(twheel_fd(second_handle), &buffer, 1, -1, RWF_NOWAIT);
 	/* Such a move takes its result from the object's copy, so end no arming before it. */
 	if (straddled)
 		await_owners_call();
-	for (int i = 0; i < count; i++)
-		if (must(twheel_claim(second_handle, &records[i]), "twheel_claim"))
+	for (ssize_t i = 0; i < bytes / (ssize_t)sizeof(*records); i++)
+		if (!ioctl(twheel_fd(second_handle), TWHEEL_IOC_CLAIM, &records[i]))
 			reader_deliver(VISITOR_READER, &records[i]);
 
 	id = TWHEEL_ID(objects_index(objects_lasting_place(&visitor)), TWHEEL_TIMER_TAG);

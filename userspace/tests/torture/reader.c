@@ -26,6 +26,9 @@ void reader_deliver(void *context, const struct twheel_expiry *expiry)
 	struct actor *actor = context;
 	struct entry *entry;
 
+	/* The ledger has it, or excuses it for the death. The suite prefork checks these. */
+	if (TWHEEL_REPEATED(expiry))
+		return;
 	/* The audit then shows that this is the deadline that was asked for. */
 	if (now_ns < due_ns)
 		errx(1, "early: index %u, by %llu ns", index,
