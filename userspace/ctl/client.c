@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -55,6 +56,7 @@ union request {
 struct timer_walk {
 	timer_visitor *visit;
 	void *context;
+	int error;
 };
 
 static void copy_payload(void *to, size_t size, const struct nlattr *attribute)
@@ -166,19 +168,28 @@ int client_get_wheel(struct client *client, uint32_t id, struct wheel *wheel)
 	return exchange(client, &request, take_wheel, wheel);
 }
 
+/* For one more item, in the array that @items points to. */
+static bool make_room(void *items, size_t count, size_t *room, size_t size)
+{
+	void *array;
+
+	if (count < *room)
+		return true;
+	memcpy(&array, items, sizeof(array));
+	array = reallocarray(array, 2 * *room + 16, size);
+	if (!array)
+		return false;
+	memcpy(items, &array, sizeof(array));
+	*room = 2 * *room + 16;
+	return true;
+}
+
 static int append_wheel(const struct nlmsghdr *message, void *context)
 {
 	struct wheels *wheels = context;
 
-	if (wheels->count == wheels->room) {
-		size_t room = 2 * wheels->room + 16;
-		struct wheel *items = reallocarray(wheels->items, room, sizeof(*items));
-
-		if (!items)
-			return MNL_CB_ERROR;
-		wheels->items = items;
-		wheels->room = room;
-	}
+	if (!make_room(&wheels->items, wheels->count, &wheels->room, sizeof(*wheels->items)))
+		return MNL_CB_ERROR;
 	return take_wheel(message, &wheels->items[wheels->count++]);
 }
 
@@ -191,9 +202,57 @@ int client_get_wheels(struct client *client, struct wheels *wheels)
 	return exchange(client, &request, append_wheel, wheels);
 }
 
+static int append_journal(const struct nlmsghdr *message, void *context)
+{
+	struct readers *readers = context;
+	const struct nlattr *attribute;
+	struct reader journal = {};
+
+	mnl_attr_for_each(attribute, message, GENL_HDRLEN) {
+		if (mnl_attr_get_type(attribute) == TWHEEL_A_PID)
+			copy_payload(&journal.pid, sizeof(journal.pid), attribute);
+		if (mnl_attr_get_type(attribute) == TWHEEL_A_UNCLAIMED)
+			copy_payload(&journal.records, sizeof(journal.records), attribute);
+	}
+	if (!make_room(&readers->items, readers->count, &readers->room, sizeof(journal)))
+		return MNL_CB_ERROR;
+	readers->items[readers->count++] = journal;
+	return MNL_CB_OK;
+}
+
+static int by_pid(const void *left, const void *right)
+{
+	const struct reader *a = left, *b = right;
+
+	return (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+/* A process may have several journals. */
+int client_get_readers(struct client *client, uint32_t id, struct readers *readers)
+{
+	union request request;
+	size_t count = 0;
+	int ret;
+
+	*readers = (struct readers){};
+	start_request(&request, client->family, TWHEEL_CMD_GET_JOURNALS, NLM_F_DUMP);
+	mnl_attr_put_u32(&request.header, TWHEEL_A_ID, id);
+	ret = exchange(client, &request, append_journal, readers);
+	if (readers->count)
+		qsort(readers->items, readers->count, sizeof(*readers->items), by_pid);
+	for (size_t i = 0; i < readers->count; i++) {
+		if (count && readers->items[count - 1].pid == readers->items[i].pid)
+			readers->items[count - 1].records += readers->items[i].records;
+		else
+			readers->items[count++] = readers->items[i];
+	}
+	readers->count = count;
+	return ret;
+}
+
 static int take_timers(const struct nlmsghdr *message, void *context)
 {
-	const struct timer_walk *walk = context;
+	struct timer_walk *walk = context;
 	const struct nlattr *attribute;
 	uint64_t now_ns = 0;
 
@@ -205,9 +264,8 @@ static int take_timers(const struct nlmsghdr *message, void *context)
 		if (mnl_attr_get_type(attribute) != TWHEEL_A_TIMER)
 			continue;
 		copy_payload(&timer, sizeof(timer), attribute);
-		errno = -walk->visit(walk->context, &timer, now_ns);
-		if (errno)
-			return MNL_CB_ERROR;
+		/* The rest is still read, or the next request would be given it. */
+		walk->error = walk->error ?: walk->visit(walk->context, &timer, now_ns);
 	}
 	return MNL_CB_OK;
 }
@@ -216,8 +274,13 @@ int client_visit_timers(struct client *client, uint32_t id, timer_visitor *visit
 {
 	struct timer_walk walk = { .visit = visit, .context = context };
 	union request request;
+	int ret;
 
 	start_request(&request, client->family, TWHEEL_CMD_GET_TIMERS, NLM_F_DUMP);
 	mnl_attr_put_u32(&request.header, TWHEEL_A_ID, id);
-	return exchange(client, &request, take_timers, &walk);
+	ret = exchange(client, &request, take_timers, &walk);
+	ret = walk.error ?: ret;
+	/* For whoever reports a failed write. */
+	errno = -ret;
+	return ret;
 }

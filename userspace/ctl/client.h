@@ -40,7 +40,22 @@ struct wheels {
 	size_t room;
 };
 
-/* Return 0 to go on, or a negative errno to end the dump, and the client's use. */
+/* A process that has the wheel open through libtwheel. */
+struct reader {
+	/* 0 for those that have gone, or are in another pid namespace. */
+	uint32_t pid;
+	/* Read, and not yet handled. */
+	uint64_t records;
+};
+
+/* In order of pid. Free @items. */
+struct readers {
+	struct reader *items;
+	size_t count;
+	size_t room;
+};
+
+/* Return 0 to go on, or a negative errno to end the dump. */
 typedef int timer_visitor(void *context, const struct twheel_lookup *timer, uint64_t now_ns);
 
 /* -ENODEV if the module is not loaded. */
@@ -49,6 +64,7 @@ void client_close(struct client *client);
 /* Each gives -ENOENT if the wheel, or by now the module, is not there. */
 int client_get_wheel(struct client *client, uint32_t id, struct wheel *wheel);
 int client_get_wheels(struct client *client, struct wheels *wheels);
+int client_get_readers(struct client *client, uint32_t id, struct readers *readers);
 int client_visit_timers(struct client *client, uint32_t id, timer_visitor *visit, void *context);
 
 #endif /* CTL_CLIENT_H */

@@ -67,13 +67,34 @@ static json_t *json_wheel(const struct wheel *wheel)
 	return NULL;
 }
 
+static json_t *json_readers(const struct readers *readers)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < readers->count; i++) {
+		const struct reader *reader = &readers->items[i];
+
+		if (json_array_append_new(array,
+					  json_pack("{s:o,s:I}", "pid",
+						    reader->pid ? json_integer(reader->pid) :
+								  json_null(),
+						    "records", (json_int_t)reader->records))) {
+			json_decref(array);
+			return NULL;
+		}
+	}
+	return array;
+}
+
 /* In ASCII, because a terminal obeys some characters beyond it. main() sees write errors. */
-static int print_json(const struct wheel *wheel)
+static int print_json(const struct wheel *wheel, const struct readers *readers)
 {
 	json_t *object = json_wheel(wheel);
 
-	if (!object)
+	if (!object || (readers && json_object_set_new(object, "readers", json_readers(readers)))) {
+		json_decref(object);
 		return -ENOMEM;
+	}
 	json_dumpf(object, stdout, JSON_COMPACT | JSON_ENSURE_ASCII);
 	json_decref(object);
 	return 0;
@@ -86,7 +107,7 @@ static int print_json_array(const struct table *table)
 	putchar('[');
 	for (size_t i = 0; i < table->wheels.count && !ret; i++) {
 		fputs(i ? ",\n" : "\n", stdout);
-		ret = print_json(table->rows[i].wheel);
+		ret = print_json(table->rows[i].wheel, NULL);
 	}
 	if (!ret)
 		puts("\n]");
@@ -147,7 +168,21 @@ static void print_lateness(const struct twheel_counters *counters)
 	}
 }
 
-static void print_wheel(const struct wheel *wheel)
+static void print_readers(const struct readers *readers)
+{
+	for (size_t i = 0; i < readers->count; i++) {
+		const struct reader *reader = &readers->items[i];
+		const unsigned long long records = reader->records;
+
+		if (reader->pid)
+			printf("reader      pid %u holds %llu\n", reader->pid, records);
+		else
+			printf("reader      those gone, or in another pid namespace, hold %llu\n",
+			       records);
+	}
+}
+
+static void print_wheel(const struct wheel *wheel, const struct readers *readers)
 {
 	const struct twheel_stats *stats = &wheel->stats;
 
@@ -167,6 +202,7 @@ static void print_wheel(const struct wheel *wheel)
 	printf("armed       %llu\n", stats->armed);
 	printf("due         %llu\n", stats->due);
 	printf("unclaimed   %llu\n", stats->unclaimed);
+	print_readers(readers);
 	printf("slots      ");
 	for (int level = 0; level < TWHEEL_LEVELS; level++)
 		printf(" %llu", stats->occupied_slots[level]);
@@ -182,16 +218,17 @@ static void print_wheel(const struct wheel *wheel)
 
 int command_show(struct client *client, const struct options *options)
 {
+	struct readers readers = {};
 	struct wheel wheel;
 	int ret = client_get_wheel(client, options->wheel_id, &wheel);
 
-	if (ret)
-		return ret;
-	if (options->json) {
-		ret = print_json(&wheel);
+	ret = ret ?: client_get_readers(client, options->wheel_id, &readers);
+	if (!ret && options->json) {
+		ret = print_json(&wheel, &readers);
 		putchar('\n');
-	} else {
-		print_wheel(&wheel);
+	} else if (!ret) {
+		print_wheel(&wheel, &readers);
 	}
+	free(readers.items);
 	return ret;
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* What twheelctl prints. Scripts and dashboards rely on each key and name here. */
 #include <jansson.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "rig.h"
 
@@ -89,6 +91,8 @@ static void json_agrees_with_the_library(void **state)
 	};
 	json_t *listed = parse(twheelctl("-j list"));
 
+	assert_int_equal(json_array_size(json_object_get(shown, "readers")), 1);
+	json_object_del(shown, "readers");
 	assert_members(shown, members, COUNT_OF(members));
 	json_object_set_new(shown, "wakeups", json_integer(stats_of(wheel).counters.wakeups));
 	assert_true(json_equal(listed, json_pack("[o]", shown)));
@@ -118,6 +122,61 @@ static void list_and_show_are_in_readable_units(void **state)
 	assert_matches(text, "^armed +12345$");
 	assert_matches(text, "^lateness +mean [0-9.]+s, median >4.19s, p99 >4.19s$");
 	assert_matches(text, "^ +>4.19s +3 +#{40}$");
+}
+
+static void stop_here(void *context, const struct twheel_expiry *expiry)
+{
+	raise(SIGSTOP);
+}
+
+static pid_t start_reader(struct twheel *wheel, int handles)
+{
+	pid_t reader = fork();
+	int status;
+
+	if (!reader) {
+		while (handles--)
+			MUST(!twheel_attach(&wheel, twheel_fd(wheel)));
+		twheel_dispatch(wheel, stop_here, NULL);
+		_exit(raise(SIGSTOP));
+	}
+	assert_int_equal(waitpid(reader, &status, WUNTRACED), reader);
+	assert_true(WIFSTOPPED(status));
+	return reader;
+}
+
+static void end_reader(pid_t reader)
+{
+	kill(reader, SIGKILL);
+	waitpid(reader, NULL, 0);
+}
+
+static void show_has_each_reader_and_its_records(void **state)
+{
+	struct twheel *wheel = open_wheel(NULL);
+	const char *command = format("show %u", id_of(wheel)), *text;
+	struct twheel_expiry records[3];
+	pid_t idlers[20], reader;
+
+	/* More journals than one part of a dump has. */
+	for (size_t i = 0; i < COUNT_OF(idlers); i++)
+		idlers[i] = start_reader(wheel, 60);
+	for (uint64_t id = 0; id < 10; id++)
+		twheel_insert(wheel, id, 0);
+	assert_int_equal(twheel_read(wheel, records, 3), 3);
+	reader = start_reader(wheel, 1);
+	assert_contains(twheelctl(format("%s --json", command)),
+			format("{\"pid\":%d,\"records\":7}]", reader));
+	text = twheelctl(command);
+	assert_matches(text, format("^reader +pid %d holds 3\n(.* holds 0\n){20}.* %d holds 7$",
+				    getpid(), reader));
+
+	end_reader(reader);
+	text = twheelctl(command);
+	assert_matches(text, "^reader +those gone, .* hold 7$");
+	assert_false(matches(text, format("pid %d holds", reader)));
+	for (size_t i = 0; i < COUNT_OF(idlers); i++)
+		end_reader(idlers[i]);
 }
 
 static void sorting_puts_the_culprit_first(void **state)
@@ -437,6 +496,7 @@ int run_formats_tests(void)
 		WATCH_TEST(json_keeps_a_name_that_is_utf8),
 		WATCH_TEST(the_longest_escaped_name_is_whole),
 		WATCH_TEST(list_and_show_are_in_readable_units),
+		WATCH_TEST(show_has_each_reader_and_its_records),
 		WATCH_TEST(sorting_puts_the_culprit_first),
 		WATCH_TEST(every_heading_is_a_sort_key),
 	};

@@ -250,6 +250,26 @@ static void wheels_may_grow_and_close_while_they_are_watched(void **state)
 	expect_child(child, SIGKILL);
 }
 
+static int give_up(void *calls, const struct twheel_lookup *timer, uint64_t now_ns)
+{
+	++*(int *)calls;
+	return -ESRCH;
+}
+
+/* As when twheelctl turns from a holder that has exited to the next. */
+static void a_client_can_go_on_after_it_has_given_up_a_dump(void **state)
+{
+	struct twheel *wheel = open_wheel(NULL);
+	struct wheel seen;
+	int calls = 0;
+
+	arm_range(wheel, 0, 10000);
+	assert_int_equal(client_visit_timers(&client, id_of(wheel), give_up, &calls), -ESRCH);
+	assert_int_equal(calls, 1);
+	assert_int_equal(client_get_wheel(&client, id_of(wheel), &seen), 0);
+	assert_int_equal(seen.stats.armed, 10000);
+}
+
 int run_netlink_tests(void)
 {
 	const struct CMUnitTest netlink[] = {
@@ -259,6 +279,7 @@ int run_netlink_tests(void)
 		WATCH_TEST(timers_are_listed_as_a_query_describes_them),
 		WATCH_TEST(watching_runs_no_pass),
 		WATCH_TEST(a_wheel_closed_during_a_dump_ends_it_with_an_error),
+		WATCH_TEST(a_client_can_go_on_after_it_has_given_up_a_dump),
 		WATCH_TEST(an_absent_id_does_not_stand_for_the_next),
 		WATCH_TEST(malformed_requests_are_refused),
 		WATCH_TEST(wheels_may_grow_and_close_while_they_are_watched),
