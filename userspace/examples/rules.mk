@@ -12,6 +12,7 @@ $(call example,loop-libevent): LOCAL_LIBS += -levent_core
 $(call example,loop-liburing): LOCAL_LIBS += -luring
 
 PROGRAMS += $(call example,hello idle-server idle-clients retry raw-ioctl clock-step wake-from-suspend)
+PROGRAMS += $(call example,prefork prefork-clients)
 # These need other libraries, so plain make leaves them out.
 LIBRARY_EXAMPLES := $(call example,http-server loop-libuv loop-libevent loop-liburing)
 
@@ -21,7 +22,7 @@ examples: ## install what the examples need, and build them all
 
 example-programs: $(filter $(call example,%),$(PROGRAMS)) $(LIBRARY_EXAMPLES)
 
-demo: ## watch a server time out its idle clients in a guest, then compare with timerfd
+demo: ## watch servers time out their clients in a guest, then compare with timerfd
 	$(Q)scripts/demo
 
 .PHONY: examples example-programs demo

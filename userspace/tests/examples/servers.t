@@ -76,7 +76,9 @@ rests_when_full() {
 	((ticks < 10)) && [[ $reply == *HTTP/1.1* ]]
 }
 
-check "the demo keeps busy clients, and closes silent ones on time" scripts/guest/demo "$examples"
+check "the demo keeps busy clients, and closes silent ones on time" scripts/guest/demo "$examples" idle
+check "prefork loses no timeout to an upgrade, or to workers that are killed" \
+	scripts/guest/demo "$examples" prefork
 serve_http wheel 0 8000
 serve_http timerfd 66 8001 --timerfd
 check "idle-server waits quietly for a descriptor" rests_when_full idle-server 7102 9000
