@@ -56,12 +56,20 @@ BENCH_SWEEPS := $(BUILD)/tests/bench-sweeps
 $(BENCH_SWEEPS): $(call objects,userspace/bench/holds/sweeps.c userspace/bench/failure.c) $(LIB_STATIC)
 	$(link)
 
+BENCH_PREFORK := $(BUILD)/tests/bench-prefork
+
+$(BENCH_PREFORK): LOCAL_LIBS += -ljansson
+$(BENCH_PREFORK): $(call objects,$(wildcard $(addprefix userspace/bench/,prefork/*.c failure.c meter.c))) \
+		$(LIB_STATIC)
+	$(link)
+
 PROGRAMS += $(call installed,jansson,$(BENCH))
 
 # A second make, so that the peers are not looked for before they are installed.
 bench: ## measure twheel and its peers: all, or the PARTS of scripts/bench --help
 	$(Q)scripts/deps build vm ctl bench-base bench source
-	$(Q)$(MAKE) -j$(shell nproc) $(BENCH) $(BENCH_RIVALS) $(BENCH_SWEEPS) $(BUILD)/bin/twheelctl
+	$(Q)$(MAKE) -j$(shell nproc) $(BENCH) $(BENCH_RIVALS) $(BENCH_SWEEPS) $(BENCH_PREFORK) \
+		$(BUILD)/bin/twheelctl
 	$(Q)scripts/bench $(PARTS)
 
 bench-docs: ## put the results of make bench into docs/performance.md and docs/plots
