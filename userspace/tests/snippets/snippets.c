@@ -73,6 +73,37 @@ static void raw_ids_are_cancelled_and_freed(void **state)
 	assert_int_equal(twheel_wait(wheel, now + 60 * SEC, on_timer, server), 0);
 }
 
+static struct session {
+	uint64_t id;
+} sessions[1];
+static int logins;
+
+static void log_in_again(void)
+{
+	logins++;
+}
+
+static void forget(struct session *session)
+{
+	session->id = 0;
+}
+
+#include "sessions.inc"
+
+static void a_session_times_out_once_and_stays_out(void **state)
+{
+	const uint64_t now = twheel_now(wheel), id = open_session(now);
+
+	assert_int_equal(twheel_wait(wheel, now + 20 * SEC, on_timeout, NULL), 0);
+	use_session(id, now + 20 * SEC);
+	assert_int_equal(twheel_wait(wheel, now + 49 * SEC, on_timeout, NULL), 0);
+	assert_int_equal(sessions[0].id, id);
+	assert_int_equal(twheel_wait(wheel, now + 51 * SEC, on_timeout, NULL), 1);
+	assert_int_equal(sessions[0].id, 0);
+	use_session(id, now + 51 * SEC);
+	assert_int_equal(logins, 1);
+}
+
 static void the_options_open_wheels(void **state)
 {
 	struct twheel_info info;
@@ -251,6 +282,7 @@ int main(void)
 	const struct CMUnitTest snippets[] = {
 		TEST(an_idle_connection_is_dropped_30_s_after_its_last_request),
 		TEST(raw_ids_are_cancelled_and_freed),
+		TEST(a_session_times_out_once_and_stays_out),
 		TEST(the_options_open_wheels),
 		TEST(a_heartbeat_beats_four_times_a_minute),
 		TEST(an_interval_outlasts_signals),
