@@ -121,42 +121,50 @@ noinline int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum
 	return ret;
 }
 
-/* The rest of tw_insert_afresh(), if the queue's tail or the wake time is not as usual. */
+/* The rest of insert_afresh(), if the queue's tail or the wake time is not as usual. */
 static noinline int finish_afresh(struct twheel *wheel, size_t index, u64 word,
-				  enum tw_access access, bool queued)
+				  enum tw_access access, bool queued, u32 *inserting)
 {
 	struct twheel_map *map = wheel->engine.map;
 	int ret = 0;
 
 	if (!(queued || tw_queue_put(map, index)) || needs_kick(wheel, map, word))
 		ret = kick_or_undo(wheel, index, 0, word, access);
-	tw_journal_end_insert(wheel->local->journal.inserting);
+	tw_journal_end_insert(inserting);
 	return ret;
 }
 
 /* replace(), cut down to what most new timers need, so that it calls nothing. */
+static __always_inline int insert_afresh(struct twheel *wheel, size_t index, u64 word,
+					 enum tw_access access, u64 *shared, u32 *inserting)
+{
+	struct twheel_map *map = wheel->engine.map;
+
+	if (unlikely(!tw_word_arm(shared, 0, word, false))) {
+		tw_journal_end_insert(inserting);
+		return tw_insert_slowly(wheel, index, word, access);
+	}
+	if (unlikely(!tw_queue_put_at_tail(map, index)))
+		return finish_afresh(wheel, index, word, access, false, inserting);
+	/* A wake time of 0 wraps round. */
+	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) ||
+		     (word & tw_word(0, 0, 0, TWHEEL_PRIORITY_HIGH))))
+		return finish_afresh(wheel, index, word, access, true, inserting);
+	tw_journal_end_insert(inserting);
+	return 0;
+}
+
 int tw_insert_afresh(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
 		     u64 *shared)
 {
 	struct tw_journal *journal = &wheel->local->journal;
-	struct twheel_map *map = wheel->engine.map;
-	u32 *inserting;
 
-	if (!tw_journal_is_inserter(journal))
-		return tw_insert_slowly(wheel, index, word, access);
-	inserting = tw_journal_count_insert(journal);
-	if (unlikely(!tw_word_arm(shared, 0, word, false))) {
-		--*inserting;
-		return tw_insert_slowly(wheel, index, word, access);
-	}
-	if (unlikely(!tw_queue_put_at_tail(map, index)))
-		return finish_afresh(wheel, index, word, access, false);
-	/* A wake time of 0 wraps round. */
-	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) ||
-		     (word & tw_word(0, 0, 0, TWHEEL_PRIORITY_HIGH))))
-		return finish_afresh(wheel, index, word, access, true);
-	--*inserting;
-	return 0;
+	if (tw_journal_is_inserter(journal))
+		return insert_afresh(wheel, index, word, access, shared,
+				     tw_journal_count_insert(journal));
+	if (READ_ONCE(journal->unsure))
+		return insert_afresh(wheel, index, word, access, shared, NULL);
+	return tw_insert_slowly(wheel, index, word, access);
 }
 
 int tw_cancel_slowly(struct twheel *wheel, size_t index, u32 generation, u64 mask,

@@ -33,6 +33,8 @@ struct tw_journal {
 	/* The one thread that counts its inserts, and where. With no page, that is @unseen. */
 	uintptr_t inserter;
 	u32 *inserting, unseen;
+	/* Other threads have inserted too, and the first page says so. */
+	bool unsure;
 };
 
 /*

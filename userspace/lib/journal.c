@@ -60,9 +60,12 @@ bool tw_journal_first_insert(struct twheel *wheel)
 		if (__sync_bool_compare_and_swap(&journal->inserter, 0, tw_this_thread()))
 			return true;
 	}
-	if (page && !READ_ONCE(page->unsure))
+	if (READ_ONCE(journal->unsure) || !(page || wheel->engine.process))
+		return false;
+	if (page)
 		WRITE_ONCE(page->unsure, 1);
 	barrier();
+	WRITE_ONCE(journal->unsure, true);
 	return false;
 }
 
