@@ -11,10 +11,14 @@
 
 #define RECORDS 64
 
-/* The library would read into its journal, which never faults. */
+/* On the device, the library would read into its journal, which never faults. */
 static void *read_records(void *records)
 {
-	return (void *)read(twheel_fd(wheel), records, RECORDS * sizeof(struct twheel_expiry));
+	const ssize_t size = sizeof(struct twheel_expiry);
+
+	if (twheel_get_engine(wheel) != TWHEEL_ENGINE_DEVICE)
+		return (void *)(intptr_t)twheel_read(wheel, records, RECORDS);
+	return (void *)(read(twheel_fd(wheel), records, RECORDS * size) / size);
 }
 
 static void a_read_that_began_before_a_step_back_delivers_nothing_early(void **state)
@@ -40,7 +44,7 @@ static void a_read_that_began_before_a_step_back_delivers_nothing_early(void **s
 	ARM(.id = 1, .time_ns = TODAY - 2 * SEC);
 	close(faults);
 	assert_int_equal(pthread_join(reader, &count), 0);
-	assert_int_equal((intptr_t)count, sizeof(*records));
+	assert_int_equal((intptr_t)count, 1);
 	assert_int_equal(records[0].id, 0);
 	expect_at(1, TODAY - 2 * SEC);
 	expect_at(2, TODAY - SEC);
