@@ -121,7 +121,7 @@ static noinline int announce_new(struct tw_timer *timer, u64 word, struct twheel
 {
 	int ret;
 
-	if (unlikely(tw_map_is_shared(wheel->engine.map) || wheel->one_thread))
+	if (unlikely(tw_map_is_shared(wheel->engine.map)))
 		return start_locked(timer, word);
 	ret = tw_insert_afresh(wheel, timer->index, word, TW_LOCKED, shared);
 	if (unlikely(ret || timer->wheel->calls))
