@@ -43,7 +43,7 @@ port-libuv: $(UV_LIBRARY) ## a drop-in libuv.so.1 with its timers on twheel
 # Against the system's libuv, so that one program measures both.
 $(call objects,$(UV_PORT)/cost.c): private LOCAL_CFLAGS += -Iuserspace/bench
 $(UV_BUILD)/cost: private LOCAL_LIBS += -luv
-$(UV_BUILD)/cost: $(call objects,$(UV_PORT)/cost.c userspace/bench/meter.c)
+$(UV_BUILD)/cost: $(call objects,$(UV_PORT)/cost.c userspace/bench/meter.c userspace/bench/failure.c)
 	$(link)
 
 .PHONY: port-libuv

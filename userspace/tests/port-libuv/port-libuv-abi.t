@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The libuv port has the ABI of Debian's libuv, and its edits fail loudly.
 # packages: port-libuv
-# needs: port-libuv
+# needs: port-libuv ports/libuv/cost
 # shellcheck disable=SC2317
 
 . scripts/testing/tap.sh
