@@ -135,7 +135,10 @@ void tw_instance_info(struct tw_instance *instance, struct twheel_info *info)
 	spin_unlock_irq(&instance->lock);
 }
 
-/* Only a fatal signal stops a sweep, so no caller sees half of one. A recovery follows one. */
+/*
+ * Only a fatal signal stops a sweep, so no caller sees half of one. Not even that stops a
+ * recovery, which runs in a process that is dying.
+ */
 int tw_instance_sweep(struct tw_instance *instance, struct tw_sweep *sweep)
 {
 	for (;;) {

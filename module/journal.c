@@ -161,14 +161,19 @@ static bool sign_off(struct tw_instance *instance, const struct twheel_journal *
 	bool unsure = READ_ONCE(page->inserting) || READ_ONCE(page->unsure);
 	u32 pid = READ_ONCE(page->pid);
 	struct twheel_map *map;
+	bool owned;
 
 	spin_lock_irq(&instance->lock);
 	map = instance->table.map;
 	if (READ_ONCE(*tw_map_pending(map, pid)) == pid)
 		WRITE_ONCE(*tw_map_pending(map, pid), 0);
-	if (tw_exchange(&map->owner, key, 0) || tw_word_gave_up(&map->owner, key)) {
-		if (tw_word_gave_up(&map->owner, key))
-			WRITE_ONCE(map->owner, 0);
+	owned = tw_exchange(&map->owner, key, 0);
+	/* No caller is left to try again. */
+	if (!owned && tw_word_gave_up(&map->owner, key)) {
+		WRITE_ONCE(map->owner, 0);
+		owned = true;
+	}
+	if (owned) {
 		/* Only the owner makes blind stores. */
 		unsure |= !!READ_ONCE(map->storing);
 		WRITE_ONCE(map->storing, 0);

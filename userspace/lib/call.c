@@ -262,9 +262,10 @@ void tw_call_release_after_close(struct tw_call *call)
 
 void tw_calls_unmark(struct twheel *wheel)
 {
+	if (!tw_marks_are_ours(wheel))
+		return;
 	for (struct tw_call *call = wheel->calls; call; call = call->next)
-		if (tw_marks_are_ours(wheel))
-			tw_call_unmark(wheel, call);
+		tw_call_unmark(wheel, call);
 }
 
 void tw_calls_drop_marks_on(struct twheel *wheel, const u64 *word)

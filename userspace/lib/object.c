@@ -76,17 +76,24 @@ void tw_objects_forget_words(struct twheel *wheel)
 	}
 }
 
+/* Not so in a forked child, or once a successor has adopted them. */
+static bool has_its_timers(const struct twheel *wheel)
+{
+	return tw_handle_is_ours(wheel) && !tw_handle_superseded(wheel);
+}
+
 int tw_owner_cancel(struct twheel *wheel, u32 index, u8 tag, u64 mask)
 {
 	struct tw_owner *owner;
 	bool armed;
 
-	if (tw_handle_is_ours(wheel) && tw_handle_superseded(wheel))
-		return 0;
-	if (tw_handle_is_ours(wheel))
+	if (has_its_timers(wheel))
 		return tw_cancel(wheel, index, tag, mask,
 				 tag == TWHEEL_TIMER_TAG ? tw_object_access(wheel) :
 							   TW_LOCKED | tw_raw_access(wheel));
+	/* The timer is the successor's. */
+	if (tw_handle_is_ours(wheel))
+		return 0;
 	/* The timer is still the parent's. */
 	owner = tw_owner_of(wheel, index);
 	armed = !owner->cancel_owed &&
@@ -100,7 +107,7 @@ void tw_owner_unmark(struct twheel *wheel, u32 index)
 	u64 *shared = tw_word_of(wheel, index);
 	u64 word = READ_ONCE(*shared);
 
-	if (tw_word_marked(word) && tw_handle_is_ours(wheel) && !tw_handle_superseded(wheel))
+	if (tw_word_marked(word) && has_its_timers(wheel))
 		tw_word_unmark(shared, word, false);
 }
 
@@ -108,7 +115,7 @@ int tw_object_destroy(struct twheel *wheel, struct tw_timer *timer)
 {
 	int ret = tw_owner_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, wheel->destroy_mask);
 
-	if (tw_handle_is_ours(wheel) && !tw_handle_superseded(wheel)) {
+	if (has_its_timers(wheel)) {
 		u64 *shared = tw_object_word(wheel, timer);
 		u64 word = READ_ONCE(*shared);
 
