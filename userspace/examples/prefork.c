@@ -68,7 +68,7 @@ static bool use_session(uint64_t id)
 	return set_deadline(id, twheel_now(wheel) + timeout_ns);
 }
 
-/* Unlike a cancel, this leaves the tidying up to a handler, which a death cannot cut short. */
+/* Unlike a cancel, this leaves the tidying up to a handler, which runs again after a death. */
 static bool close_session(uint64_t id)
 {
 	return set_deadline(id, 0);
