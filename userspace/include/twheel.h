@@ -53,6 +53,11 @@ enum twheel_engine {
 	TWHEEL_ENGINE_MANUAL = 2,
 	/* The device, or the process engine if there is none. A forbidden one is an error. */
 	TWHEEL_ENGINE_DEVICE_IF_PRESENT = 3,
+	/*
+	 * The device, or the process engine if the device is missing, forbidden, or of another
+	 * protocol. Bad options and a lack of memory are still errors.
+	 */
+	TWHEEL_ENGINE_DEVICE_IF_PERMITTED = 4,
 };
 
 /* Zero means the default in every field. */
@@ -108,7 +113,7 @@ int twheel_fork_child(struct twheel *wheel);
 
 /* Poll this for reading, and then call twheel_dispatch(). It is close-on-exec. */
 int twheel_fd(const struct twheel *wheel);
-/* The engine in use: never TWHEEL_ENGINE_DEVICE_IF_PRESENT. */
+/* The engine in use: the device, the process engine or the manual one. */
 enum twheel_engine twheel_get_engine(const struct twheel *wheel);
 uint64_t twheel_now(const struct twheel *wheel);
 /* Move a manual clock on. -EOPNOTSUPP on the other engines. */

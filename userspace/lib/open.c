@@ -26,6 +26,15 @@ static bool device_is_absent(int error)
 	return error == -ENOENT || error == -ENODEV || error == -ENXIO;
 }
 
+/*
+ * EACCES is from the node's mode or a security module, and EPERM from a device cgroup. ENOTTY
+ * means that a sandbox has masked the node with another, such as /dev/null.
+ */
+static bool device_is_barred(int error)
+{
+	return error == -EACCES || error == -EPERM || error == -ENOTTY || error == -EPROTONOSUPPORT;
+}
+
 static int open_engine(struct tw_engine *engine, const struct twheel_options *options)
 {
 	struct twheel_setup setup = {
@@ -49,10 +58,12 @@ static int open_engine(struct tw_engine *engine, const struct twheel_options *op
 	case TWHEEL_ENGINE_MANUAL:
 		return tw_process_open(engine, options->engine, &setup);
 	case TWHEEL_ENGINE_DEVICE_IF_PRESENT:
+	case TWHEEL_ENGINE_DEVICE_IF_PERMITTED:
 		ret = tw_device_open(engine, &setup);
-		return device_is_absent(ret) ?
-			       tw_process_open(engine, TWHEEL_ENGINE_PROCESS, &setup) :
-			       ret;
+		if (device_is_absent(ret) ||
+		    (options->engine == TWHEEL_ENGINE_DEVICE_IF_PERMITTED && device_is_barred(ret)))
+			return tw_process_open(engine, TWHEEL_ENGINE_PROCESS, &setup);
+		return ret;
 	default:
 		return -EINVAL;
 	}

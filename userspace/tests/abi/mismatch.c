@@ -12,10 +12,14 @@ static void report(const char *way, int ret)
 int main(void)
 {
 	const struct twheel_options if_present = { .engine = TWHEEL_ENGINE_DEVICE_IF_PRESENT };
+	const struct twheel_options if_permitted = { .engine = TWHEEL_ENGINE_DEVICE_IF_PERMITTED };
 	struct twheel *wheel;
 
 	report("open", twheel_open(&wheel, NULL));
 	report("open if present", twheel_open(&wheel, &if_present));
 	report("attach", twheel_attach(&wheel, open(TWHEEL_DEVICE, O_RDWR)));
+	if (twheel_open(&wheel, &if_permitted))
+		return 1;
+	printf("open if permitted: engine %d\n", twheel_get_engine(wheel));
 	return 0;
 }

@@ -98,6 +98,22 @@ static void a_wheel_keeps_its_clock_when_attached_from_another_namespace(void **
 
 static const struct twheel_options if_present = { .engine = TWHEEL_ENGINE_DEVICE_IF_PRESENT };
 
+static void assert_if_permitted_gives(enum twheel_engine expected)
+{
+	struct twheel_options options = { .engine = TWHEEL_ENGINE_DEVICE_IF_PERMITTED,
+					  .tick_ns = 1 };
+	struct twheel_info info;
+
+	assert_int_equal(twheel_open(&wheel, &options), -EDOM);
+	options.tick_ns = 2 * MSEC;
+	assert_int_equal(twheel_open(&wheel, &options), 0);
+	engine = twheel_get_engine(wheel);
+	assert_int_equal(engine, expected);
+	assert_int_equal(twheel_get_info(wheel, &info), 0);
+	assert_int_equal(info.setup.tick_ns, 2 * MSEC);
+	assert_wheel_runs_on(monotonic_ns);
+}
+
 static void mount_an_empty_dev(void)
 {
 	assert_int_equal(unshare(CLONE_NEWNS), 0);
@@ -111,8 +127,10 @@ static void open_with_and_without_the_device(void)
 	assert_int_equal(twheel_get_engine(wheel), TWHEEL_ENGINE_DEVICE);
 	assert_int_equal(twheel_open(&wheel, &if_present), 0);
 	assert_int_equal(twheel_get_engine(wheel), TWHEEL_ENGINE_DEVICE);
+	assert_if_permitted_gives(TWHEEL_ENGINE_DEVICE);
 
 	mount_an_empty_dev();
+	assert_if_permitted_gives(TWHEEL_ENGINE_PROCESS);
 	assert_int_equal(twheel_open(&wheel, NULL), -ENOENT);
 	assert_non_null(strstr(twheel_open_error(-ENOENT), "modprobe twheel"));
 	assert_int_equal(twheel_open(&wheel, &if_present), 0);
@@ -137,12 +155,29 @@ static void open_as_nobody(void)
 	assert_int_equal(twheel_open(&wheel, NULL), -EACCES);
 	assert_int_equal(twheel_open(&wheel, &if_present), -EACCES);
 	assert_non_null(strstr(twheel_open_error(-EACCES), "twheel group"));
+	assert_if_permitted_gives(TWHEEL_ENGINE_PROCESS);
 	assert_int_equal(seteuid(0), 0);
 }
 
-static void a_forbidden_device_is_always_an_error(void **state)
+static void a_forbidden_device_is_an_error_unless_it_is_wanted_only_if_permitted(void **state)
 {
 	assert_int_equal(child_status(start_child(open_as_nobody)), 0);
+}
+
+static void open_a_masked_device(void)
+{
+	struct stat null;
+
+	assert_int_equal(stat("/dev/null", &null), 0);
+	mount_an_empty_dev();
+	assert_int_equal(mknod(TWHEEL_DEVICE, S_IFCHR | 0666, null.st_rdev), 0);
+	assert_int_equal(twheel_open(&wheel, &if_present), -ENOTTY);
+	assert_if_permitted_gives(TWHEEL_ENGINE_PROCESS);
+}
+
+static void a_masked_device_counts_as_forbidden(void **state)
+{
+	assert_int_equal(child_status(start_child(open_a_masked_device)), 0);
 }
 
 static const struct CMUnitTest tests[] = {
@@ -150,7 +185,8 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_wheel_can_run_on_the_boot_clock),
 	cmocka_unit_test(a_wheel_keeps_its_clock_when_attached_from_another_namespace),
 	cmocka_unit_test(a_missing_device_is_an_error_unless_the_process_engine_will_do),
-	cmocka_unit_test(a_forbidden_device_is_always_an_error),
+	cmocka_unit_test(a_forbidden_device_is_an_error_unless_it_is_wanted_only_if_permitted),
+	cmocka_unit_test(a_masked_device_counts_as_forbidden),
 };
 
 const struct group namespaces_group = { "namespaces", tests, COUNT_OF(tests), .both_doors = true };
