@@ -5,6 +5,7 @@
 BUILD ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
 export BUILD
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -122,7 +123,7 @@ lint: ## check style and run the static analysers, on everything or on FILES
 	$(Q)scripts/deps build lint tools examples
 	$(Q)scripts/lint $(FILES)
 
-format: ## lay out the C sources, all or FILES, as lint wants them
+format: ## lay out the C and C++ sources, all or FILES, as lint wants them
 	$(Q)scripts/lint --format $(FILES)
 
 clean: ## remove what was built; the cache of kernels stays
@@ -131,7 +132,7 @@ clean: ## remove what was built; the cache of kernels stays
 help: ## this list
 	@awk -F':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' \
 		$(filter-out %.d,$(MAKEFILE_LIST))
-	@echo 'Variables: BUILD, KDIR, CC, CFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, V=1'
+	@echo 'Variables: BUILD, KDIR, CC, CFLAGS, CXX, CXXFLAGS, CPPFLAGS, LDFLAGS, WERROR=1, V=1'
 
 .PHONY: all programs module test test-all test-needs lint format clean help FORCE \
 	$(KERNELS:%=module-%) $(VARIANTS:%=variant-%)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * libtwheel: any number of timers behind one descriptor. See libtwheel(3).
+ * <twheel.hpp> wraps it for C++.
  *
  * A plain server needs eight calls:
  *
@@ -60,18 +61,29 @@ enum twheel_engine {
 	TWHEEL_ENGINE_DEVICE_IF_PERMITTED = 4,
 };
 
+/* C++20 has designated initialisers, and GCC warns of each field left out that has no default. */
+#if defined(__cplusplus) && __cplusplus >= 202002L
+/* clang-format off */
+#define TWHEEL_ZEROED_(field) field{}
+/* clang-format on */
+#else
+#define TWHEEL_ZEROED_(field) field
+#endif
+
 /* Zero means the default in every field. */
 struct twheel_options {
 	/* enum twheel_engine */
-	uint32_t engine;
+	TWHEEL_ZEROED_(uint32_t engine);
 	/* These four are as in struct twheel_setup. */
-	uint32_t flags;
-	uint64_t tick_ns;
-	const char *name;
-	uint32_t limit;
+	TWHEEL_ZEROED_(uint32_t flags);
+	TWHEEL_ZEROED_(uint64_t tick_ns);
+	TWHEEL_ZEROED_(const char *name);
+	TWHEEL_ZEROED_(uint32_t limit);
 	/* Zero (else -E2BIG). Later options take these places, so the size never changes. */
-	uint32_t reserved[17];
+	TWHEEL_ZEROED_(uint32_t reserved[17]);
 };
+
+#undef TWHEEL_ZEROED_
 
 /*
  * A handler or callback need not return: it may jump out, throw, or end its thread. The
@@ -263,9 +275,24 @@ struct twheel_timer {
 /* The tag in every object's id, and in none from twheel_id_alloc(). */
 #define TWHEEL_TIMER_TAG 255
 
+/* GCC and clang warn of a class that is not of standard layout, but give the right offset. */
+#if defined(__cplusplus) && defined(__GNUC__)
+/* clang-format off */
+#define TWHEEL_OFFSET_(type, member) (__extension__({              \
+	_Pragma("GCC diagnostic push")                             \
+	_Pragma("GCC diagnostic ignored \"-Winvalid-offsetof\"")   \
+	const size_t twheel_offset_ = offsetof(type, member);      \
+	_Pragma("GCC diagnostic pop")                              \
+	twheel_offset_;                                            \
+}))
+/* clang-format on */
+#else
+#define TWHEEL_OFFSET_(type, member) offsetof(type, member)
+#endif
+
 /* The struct that has @timer as its @member. */
 #define twheel_container_of(timer, type, member) \
-	((type *)(void *)(-(ptrdiff_t)offsetof(type, member) + (char *)(timer)))
+	((type *)(void *)(-(ptrdiff_t)TWHEEL_OFFSET_(type, member) + (char *)(timer)))
 
 /*
  * Called by twheel_dispatch() with its @context, and never in two threads at once

@@ -20,7 +20,8 @@ holds() {
 # Each constant of a header, and each "STRUCT, MEMBER", as a pin would name it.
 names_in() {
 	awk '
-		/^#define TWHEEL_[A-Z0-9_]+[ \t(]/ { sub(/\(.*/, "", $2); print $2 }
+		/^#define TWHEEL_[A-Z0-9_]*[A-Z0-9][ \t(]/ { sub(/\(.*/, "", $2); print $2 }
+		/^\tTWHEEL_ZEROED_/ { sub(/TWHEEL_ZEROED_\(/, ""); sub(/\);/, ";") }
 		/^\tTWHEEL_/ { print $1 }
 		/^}/ { type = "" }
 		type && /^\t[a-z_].*;/ { sub(/(\[|;|\)\().*/, ""); sub(/.*[ *]/, ""); print type ", " $0 }

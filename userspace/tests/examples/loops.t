@@ -30,6 +30,13 @@ says_hello() {
 	output=$(timeout 120 "$1") && [[ $output == $'timer 2 fired\ntimer 0 fired' ]]
 }
 
+ends_both_sessions() {
+	local output
+
+	output=$(timeout 120 "$1") && [[ $output == $'silent timed out\nbusy timed out' ]]
+}
+
+check "sessions ends the silent session, and then the busy one" ends_both_sessions "$2/sessions"
 check "hello moves one timer and cancels another" says_hello "$2/hello"
 for program in "$2"/{loop-libuv,loop-libevent,loop-liburing,raw-ioctl} \
 	userspace/examples/raw-asyncio.py; do

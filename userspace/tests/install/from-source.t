@@ -44,12 +44,13 @@ uninstall_removes_everything() {
 }
 
 use_kernel 6.12
-check 'a scratch root is made' make_root build tools
+check 'a scratch root is made' make_root build tools cplusplus
 check 'a fresh clone installs' fresh_clone_installs
 check 'the commands that make install prints work' printed_commands_work
 check 'DKMS has built, signed and installed the module' dkms_installed_a_signed_module
 check 'the module has BTF' module_has_btf
 check "the README's example compiles with pkg-config alone" example_compiles_with_pkg_config_alone
+check 'so does the example in C++' cplusplus_example_compiles
 check 'man finds every page' man_finds_every_page
 run_guest source
 guest_status=$?

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # What make install writes under a DESTDIR, and what make uninstall takes away.
-# packages: tools package-test
+# packages: tools package-test cplusplus
 # needs: installed-programs
 # shellcheck disable=SC2317
 
@@ -46,6 +46,10 @@ only_versioned_calls_are_exported() {
 archive_exports_the_same() {
 	nm --extern-only --defined-only "$lib/libtwheel.a" |
 		awk 'NF == 3 && $3 !~ /^DW\.ref\./ { print $3 }' | sort | diff <(calls) -
+}
+
+cplusplus_example_compiles() {
+	g++ -I"$stage/usr/local/include" userspace/examples/sessions.cc -L"$lib" -ltwheel -o "$tmp/sessions"
 }
 
 every_call_has_a_page() {
@@ -102,6 +106,7 @@ check 'every file is under the prefix, and readable' files_are_in_the_prefix_and
 check 'the soname leads to the library' soname_leads_to_the_library
 check 'the library exports only its calls, each with a version' only_versioned_calls_are_exported
 check 'the static library exports the same' archive_exports_the_same
+check 'the example in C++ compiles with what is installed' cplusplus_example_compiles
 check 'every call has a man page' every_call_has_a_page
 check 'one uninstall undoes two installs' uninstall_after_two_installs_leaves_nothing
 check 'uninstall keeps what is not ours' uninstall_keeps_what_is_not_ours

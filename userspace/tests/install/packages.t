@@ -78,7 +78,7 @@ purging_removes_everything() {
 use_kernel 6.1
 check 'make deb builds four packages' packages_build_with_the_headers_version
 check 'lintian has no error or warning' lintian --fail-on error,warning "$tmp"/deb/*.changes
-check 'a scratch root is made' make_root build tools
+check 'a scratch root is made' make_root build tools cplusplus
 check 'it gets two kernels that the module does not suit' add_unfit_kernels
 check 'the packages install' packages_install "$tmp/deb"
 check 'DKMS has built, signed and installed the module' dkms_installed_a_signed_module
@@ -87,6 +87,7 @@ check 'so is a kernel before 6.1' is_passed_over 5.10.0-amd64
 check 'a kernel that suits gets the module' fit_kernel_gets_the_module
 check 'the group is a system group' grep -E '^twheel:x:[0-9]{3}:' "$root/etc/group"
 check "the README's example compiles with pkg-config alone" example_compiles_with_pkg_config_alone
+check 'so does the example in C++' cplusplus_example_compiles
 check 'man finds every page' man_finds_every_page
 run_guest packages
 guest_status=$?

@@ -75,6 +75,12 @@ example_compiles_with_pkg_config_alone() {
 			ldd shared | grep "libtwheel.so.1 => /"'
 }
 
+cplusplus_example_compiles() {
+	cp userspace/examples/sessions.cc "$root/opt/example" &&
+		in_root sh -ec 'cd /opt/example
+			g++ -Wall -Werror sessions.cc $(pkg-config --cflags --libs twheel) -o sessions'
+}
+
 man_finds_every_page() {
 	in_root man --where 4 twheel &&
 		in_root man --where libtwheel twheel_insert twheelctl twheel-bench

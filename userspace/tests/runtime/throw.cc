@@ -33,7 +33,9 @@ int main(int, char **argv)
 				twheel_dispatch(wheel, nullptr, nullptr);
 			} catch (const std::runtime_error &) {
 				/* This hangs unless the library has seen the exception go by. */
-				std::thread([] { assert(!twheel_timer_stop_wait(&timers[2])); }).join();
+				std::thread([] {
+					assert(!twheel_timer_stop_wait(&timers[2]));
+				}).join();
 				caught++;
 			}
 		}

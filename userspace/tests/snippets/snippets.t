@@ -11,16 +11,7 @@ out=$BUILD/tests/snippets
 
 rm -rf "$out"
 mkdir -p "$out"
-# The comment before a fragment names it.
-awk -v out="$out" '
-	/^```$/ { file = "" }
-	file { print >file }
-	/^```c$/ && !name { print FILENAME ":" FNR ": no snippet comment" >"/dev/stderr"; exit 1 }
-	/^```c$/ { file = out "/" name ".inc" }
-	{ name = /^<!-- snippet: / ? $3 : "" }
-' docs/guide.md docs/porting.md
-diff <(cd "$out" && printf '%s\n' *.inc | sort) \
-	<(sed -n 's/^#include "\(.*[.]inc\)"/\1/p' "$here/snippets.c" | sort) >&2
+"$here/extract" c "$out" "$here/snippets.c" docs/guide.md docs/porting.md
 
 cc -O2 -Wall -Werror -D_GNU_SOURCE -Iuapi -Iuserspace/include -Iuserspace/tests/support -I"$out" \
 	-o "$out/snippets" "$here/snippets.c" "$BUILD/lib/libtwheel.a" -lcmocka
