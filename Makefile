@@ -20,12 +20,13 @@ KERNELS := 6.1 6.12 rt debug newest arm64
 
 # A variant is this Makefile again, with other settings, in $(BUILD)/NAME.
 # A suite that needs asan/tests/wheel has make test build tests/wheel in that way.
-VARIANTS := asan tsan lto clang i386 arm64
+VARIANTS := asan tsan lto clang musl i386 arm64
 asan_SETTINGS := CPPFLAGS=-DTWHEEL_DEBUG \
 	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 tsan_SETTINGS := CFLAGS='-O1 -g -fsanitize=thread'
 lto_SETTINGS := CC=gcc CFLAGS='-O2 -flto'
 clang_SETTINGS := CC=clang
+musl_SETTINGS := CC=musl-gcc
 i386_SETTINGS := CC=i686-linux-gnu-gcc AR=i686-linux-gnu-ar LDFLAGS=-static
 arm64_SETTINGS := CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar
 

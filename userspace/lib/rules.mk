@@ -16,8 +16,11 @@ LIB_CFLAGS := -Iuserspace/lib -fPIC -fno-semantic-interposition -fno-strict-alia
 	-fno-tree-slp-vectorize
 # A 32-bit library too has to read a wall clock after 2038. No time_t is in its interface.
 LIB_CFLAGS += -D_TIME_BITS=64 -D_FILE_OFFSET_BITS=64
+# glibc defines this anew. Elsewhere the kernel's headers would make it a plain inline.
+LIB_CFLAGS += '-D__always_inline=__inline__ __attribute__((__always_inline__))'
 # A callback may throw, or end its thread, and the library then has to tidy up.
-LIB_CFLAGS += -fexceptions
+# But the wrapper musl-gcc has no C++, and its unwinder is glibc's, which does not link.
+LIB_CFLAGS += $(if $(filter musl-gcc,$(notdir $(CC))),,-fexceptions)
 $(LIB_OBJECTS) $(LIB_SHARED_OBJECTS): LOCAL_CFLAGS += $(LIB_CFLAGS)
 
 $(LIB_STATIC): $(LIB_OBJECTS)
