@@ -397,6 +397,28 @@ static void a_process_may_end_at_any_read(void **state)
 	assert_string_equal(summary(outcome.out), "2 unlabelled;1 a;");
 }
 
+/* As at a reload. The holder that ends has the lower pid, and so is read first. */
+static void another_holder_serves_if_one_ends_at_any_read(void **state)
+{
+	step.read = 0;
+	do {
+		struct twheel *wheel = open_wheel(NULL);
+		const char *words = format("timers %u --by callback -j", id_of(wheel));
+		struct outcome outcome;
+		pid_t heir;
+
+		begin(wheel, 0, on_idle, NULL);
+		step.child = stopped_child(stay_idle, wheel);
+		heir = hand_over(wheel);
+		run_to_step(end_target, words, &outcome);
+		end_child(heir);
+		if (outcome.status)
+			fail_msg("at read %d: %s", step.read - 1, outcome.err);
+		assert_string_equal(summary(outcome.out), "2 on_retry;1 on_idle;");
+	} while (step.reached);
+	end_child(step.child);
+}
+
 static const char *own_groups(const char *what)
 {
 	return format("timers %u --by %s -j -p %d", id_of(step.wheel), what, getpid());
@@ -593,6 +615,7 @@ int main(int argc, char **argv)
 		WATCH_TEST(groups_are_limited_in_number),
 		WATCH_TEST(the_process_that_went_on_is_read),
 		WATCH_TEST(a_process_may_end_at_any_read),
+		WATCH_TEST(another_holder_serves_if_one_ends_at_any_read),
 		WATCH_TEST(the_arrays_may_grow_at_any_read),
 		WATCH_TEST(scribbling_changes_no_total),
 		WATCH_TEST(want_of_memory_loses_no_label),
