@@ -106,19 +106,26 @@ static const struct {
 	{ "lateness_seconds", "histogram", print_lateness, "Time from due to read." },
 };
 
+static void print_user(const char *name, const struct user *user, uint64_t bytes)
+{
+	printf("twheel_%s{uid=\"%u\"} %" PRIu64 "\n", name, user->uid, bytes);
+}
+
 static int print_users(const struct wheels *wheels)
 {
 	struct users users;
 	int ret = users_collect(&users, wheels);
 
-	print_heading("user_bytes", "gauge", "Kernel memory of all the user's wheels.");
+	print_heading("user_bytes", "gauge", "Kernel memory of the wheels that the uid opened.");
 	for (size_t i = 0; i < users.count; i++)
-		printf("twheel_user_bytes{uid=\"%u\"} %" PRIu64 "\n", users.items[i].uid,
-		       users.items[i].bytes);
+		print_user("user_bytes", &users.items[i], users.items[i].own_bytes);
+	print_heading("user_charged_bytes", "gauge",
+		      "What counts against the user's cap; uids may share it, so do not sum it.");
+	for (size_t i = 0; i < users.count; i++)
+		print_user("user_charged_bytes", &users.items[i], users.items[i].charged_bytes);
 	print_heading("user_max_bytes", "gauge", "The cap on the memory of the user's wheels.");
 	for (size_t i = 0; i < users.count; i++)
-		printf("twheel_user_max_bytes{uid=\"%u\"} %" PRIu64 "\n", users.items[i].uid,
-		       users.max_bytes);
+		print_user("user_max_bytes", &users.items[i], users.max_bytes);
 	free(users.items);
 	return ret;
 }

@@ -11,7 +11,7 @@ static int by_uid(const void *left, const void *right)
 
 	if (a->uid != b->uid)
 		return a->uid > b->uid ? 1 : -1;
-	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+	return (a->charged_bytes < b->charged_bytes) - (a->charged_bytes > b->charged_bytes);
 }
 
 int users_collect(struct users *users, const struct wheels *wheels)
@@ -24,12 +24,18 @@ int users_collect(struct users *users, const struct wheels *wheels)
 	items = calloc(wheels->count, sizeof(*items));
 	if (!items)
 		return -ENOMEM;
-	for (size_t i = 0; i < wheels->count; i++)
-		items[i] = (struct user){ wheels->items[i].uid, wheels->items[i].user_bytes };
+	for (size_t i = 0; i < wheels->count; i++) {
+		const struct wheel *wheel = &wheels->items[i];
+
+		items[i] = (struct user){ wheel->uid, wheel->stats.memory_bytes,
+					  wheel->user_bytes };
+	}
 	qsort(items, wheels->count, sizeof(*items), by_uid);
 	for (size_t i = 0; i < wheels->count; i++)
 		if (!users->count || items[i].uid != items[users->count - 1].uid)
 			items[users->count++] = items[i];
+		else
+			items[users->count - 1].own_bytes += items[i].own_bytes;
 	users->items = items;
 	users->max_bytes = wheels->items[0].user_max_bytes;
 	return 0;

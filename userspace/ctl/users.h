@@ -7,7 +7,10 @@
 
 struct user {
 	uint32_t uid;
-	uint64_t bytes;
+	/* Of the wheels that were opened with this uid. */
+	uint64_t own_bytes;
+	/* What counts against its cap. The uids of a rootless container share one such total. */
+	uint64_t charged_bytes;
 };
 
 /* In order of uid. Free @items. */

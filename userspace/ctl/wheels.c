@@ -122,7 +122,7 @@ static int print_users(const struct wheels *wheels)
 
 	for (size_t i = 0; i < users.count; i++)
 		printf("%suser %s: %s\n", i ? "" : "\n", text_user(users.items[i].uid).s,
-		       text_quota(users.items[i].bytes, users.max_bytes).s);
+		       text_quota(users.items[i].charged_bytes, users.max_bytes).s);
 	free(users.items);
 	return ret;
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* What twheelctl prints. Scripts and dashboards rely on each key and name here. */
 #include <jansson.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "rig.h"
@@ -425,6 +427,60 @@ static void each_user_is_shown_against_the_cap(void **state)
 			      "twheel_user_max_bytes{uid=\"1001\"} 20971520\n");
 }
 
+/* Stops for its uids to be mapped, and again when two of them have a wheel each. */
+static void be_a_rootless_container(void)
+{
+	struct twheel *wheel;
+
+	become(ALICE);
+	MUST(!unshare(CLONE_NEWUSER));
+	raise(SIGSTOP);
+	for (uid_t uid = 0; uid < 2; uid++) {
+		MUST(!seteuid(uid) && !twheel_open(&wheel, NULL));
+		MUST(!twheel_reserve(wheel, 10000 << uid));
+	}
+	raise(SIGSTOP);
+	_exit(0);
+}
+
+static void a_rootless_containers_uids_add_up_to_what_it_holds(void **state)
+{
+	struct twheel *makers = open_wheel_as(ALICE, NULL);
+	const char *text, *own = "", *charged = "";
+	const uid_t uids[] = { ALICE, 100000, 100001 };
+	struct wheels all;
+	__u64 total = 0;
+	pid_t child;
+
+	assert_int_equal(chmod(TWHEEL_DEVICE, 0666), 0);
+	child = fork();
+	if (!child)
+		be_a_rootless_container();
+	assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+	write_file(format("/proc/%d/uid_map", child), "0 100000 2");
+	kill(child, SIGCONT);
+	assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+	assert_int_equal(chmod(TWHEEL_DEVICE, 0600), 0);
+	text = twheelctl("metrics");
+	assert_int_equal(client_get_wheels(&client, &all), 0);
+	kill(child, SIGKILL);
+	expect_child(child, SIGKILL);
+
+	assert_int_equal(all.count, COUNT_OF(uids));
+	assert_int_equal(all.items[0].id, id_of(makers));
+	for (size_t i = 0; i < COUNT_OF(uids); i++) {
+		own = format("%stwheel_user_bytes{uid=\"%u\"} %llu\n", own, uids[i],
+			     all.items[i].stats.memory_bytes);
+		total += all.items[i].stats.memory_bytes;
+	}
+	for (size_t i = 0; i < COUNT_OF(uids); i++)
+		charged = format("%stwheel_user_charged_bytes{uid=\"%u\"} %llu\n", charged, uids[i],
+				 total);
+	assert_contains(text, format("gauge\n%s#", own));
+	assert_contains(text, format("gauge\n%s#", charged));
+	free(all.items);
+}
+
 /* What twheelctl prints, which is nothing but lines of printable ASCII. */
 static const char *plain_output(const char *words)
 {
@@ -492,6 +548,7 @@ int run_formats_tests(void)
 		WATCH_TEST(timers_are_streamed),
 		WATCH_TEST(metrics_agree_with_the_library),
 		WATCH_TEST(each_user_is_shown_against_the_cap),
+		WATCH_TEST(a_rootless_containers_uids_add_up_to_what_it_holds),
 		WATCH_TEST(awkward_names_stay_text),
 		WATCH_TEST(json_keeps_a_name_that_is_utf8),
 		WATCH_TEST(the_longest_escaped_name_is_whole),
