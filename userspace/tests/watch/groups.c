@@ -407,14 +407,16 @@ static void another_holder_serves_if_one_ends_at_any_read(void **state)
 		struct outcome outcome;
 		pid_t heir;
 
-		begin(wheel, 0, on_idle, NULL);
+		/* So many that the dump has a second part, which could be left unread. */
+		for (int i = 3; i < 1003; i++)
+			begin(wheel, i, on_idle, NULL);
 		step.child = stopped_child(stay_idle, wheel);
 		heir = hand_over(wheel);
 		run_to_step(end_target, words, &outcome);
 		end_child(heir);
 		if (outcome.status)
 			fail_msg("at read %d: %s", step.read - 1, outcome.err);
-		assert_string_equal(summary(outcome.out), "2 on_retry;1 on_idle;");
+		assert_string_equal(summary(outcome.out), "1000 on_idle;2 on_retry;");
 	} while (step.reached);
 	end_child(step.child);
 }
