@@ -124,7 +124,8 @@ inline node *node_of(twheel_timer *object) noexcept
 	return reinterpret_cast<node *>(object);
 }
 
-class running_scope {
+class running_scope
+{
 public:
 	explicit running_scope(node *running) noexcept : node_(running)
 	{
@@ -203,7 +204,8 @@ struct closer {
 } /* namespace detail */
 
 /* One that has been moved from can only be assigned to or destroyed. */
-class wheel {
+class wheel
+{
 public:
 	wheel() : wheel(twheel_options{})
 	{
@@ -300,7 +302,8 @@ private:
  * Times are rounded up to nanoseconds. A negative one counts as 0, and one that is too
  * large means never.
  */
-class timer {
+class timer
+{
 public:
 	timer() noexcept = default;
 
@@ -388,7 +391,8 @@ private:
  * To be awaited. A dispatch resumes the coroutine, even if the deadline had passed already.
  * The coroutine may be destroyed while it sleeps. If the wheel goes first, it is never resumed.
  */
-class [[nodiscard]] sleeper {
+class [[nodiscard]] sleeper
+{
 public:
 	sleeper(twheel *handle, uint64_t deadline_ns) noexcept :
 		handle_(handle), deadline_ns_(deadline_ns)
