@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: cost in-turn|shuffled|expire
+ * Usage: cost in-turn|shuffled|expire|embed-100K|embed-1M
  *
  * Print the instructions that the whole counted guest spends on a timer of whichever
- * libuv is loaded, net of the same turns of the loop with no timers. See ./measure.
+ * libuv is loaded, net of the same turns of the loop with no timers; or on a turn of
+ * a program that embeds the loop, net of its sleep. See ./measure.
  */
+#include <poll.h>
 #include <stdio.h>
 #include <uv.h>
 
@@ -18,6 +20,10 @@
 #define TURN_MS 6
 /* Afterwards the loop turns until every deadline has passed, to count what was put off. */
 #define IDLE_ROUNDS (TIMEOUT_MS / (TURNS * TURN_MS) + 1)
+
+#define EMBED_TURNS 200
+#define REPEAT_MS   10
+#define HOUR_MS	    3600000
 
 static uv_timer_t timers[TIMERS];
 static uv_timer_t *visits[1 + RESTARTS][TIMERS];
@@ -90,28 +96,85 @@ static void plan_visits(bool shuffled)
 	}
 }
 
-int main(int argc, char **argv)
+static double timer_cost(bool shuffled, bool expire)
 {
-	const char *name = argc == 2 ? argv[1] : "";
-	bool shuffled = !strcmp(name, "shuffled"), expire = !strcmp(name, "expire");
+	static uv_async_t keeper;
 	uint64_t empty, full;
-	uv_async_t keeper;
 
-	if (!shuffled && !expire && strcmp(name, "in-turn") != 0)
-		errx(EXIT_FAILURE, "the workloads are in-turn, shuffled and expire");
-	meter_init(false);
-	if (!meter_counted)
-		errx(EXIT_FAILURE, "this needs scripts/vm --counted");
 	plan_visits(shuffled);
 	/* The handles are the program's memory, so their page faults are not counted. */
 	memset(timers, 1, sizeof(timers));
-	check(uv_loop_init(&loop), "uv_loop_init");
 	check(uv_async_init(&loop, &keeper, NULL), "uv_async_init");
 
 	empty = run(expire, 0);
 	full = run(expire, TIMERS / TURNS);
 	if (closed != TIMERS || fired != (expire ? TIMERS : 0))
 		errx(EXIT_FAILURE, "%u timers fired and %u were closed", fired, closed);
-	printf("%.0f\n", ((double)full - (double)empty) / TIMERS);
+	return ((double)full - (double)empty) / TIMERS;
+}
+
+static uint64_t run_embedded(bool with_loop)
+{
+	struct pollfd backend = { .fd = uv_backend_fd(&loop), .events = POLLIN };
+	uint64_t before = meter_busy_ns();
+
+	for (unsigned int turn = 0; turn < EMBED_TURNS; turn++) {
+		must(poll(&backend, 1, with_loop ? uv_backend_timeout(&loop) : REPEAT_MS), "poll");
+		if (with_loop)
+			uv_run(&loop, UV_RUN_NOWAIT);
+	}
+	return meter_busy_ns() - before;
+}
+
+/* The repeating timer is the earliest, so each turn has to find the earliest anew. */
+static double turn_cost(unsigned int count)
+{
+	static uv_timer_t *waiting;
+	uint64_t empty, full;
+
+	waiting = calloc(count, sizeof(*waiting));
+	if (!waiting)
+		err(EXIT_FAILURE, "calloc");
+	for (unsigned int i = 0; i < count; i++) {
+		check(uv_timer_init(&loop, &waiting[i]), "uv_timer_init");
+		check(uv_timer_start(&waiting[i], on_timer, HOUR_MS + i % TIMEOUT_MS, 0),
+		      "uv_timer_start");
+	}
+	check(uv_timer_init(&loop, timers), "uv_timer_init");
+	check(uv_timer_start(timers, on_timer, 0, REPEAT_MS), "uv_timer_start");
+	/* What the starts put off is not a turn's cost. */
+	run_embedded(true);
+
+	fired = 0;
+	full = run_embedded(true);
+	if (fired != EMBED_TURNS)
+		errx(EXIT_FAILURE, "%u timers fired in %u turns", fired, EMBED_TURNS);
+	check(uv_timer_stop(timers), "uv_timer_stop");
+	empty = run_embedded(false);
+	return ((double)full - (double)empty) / EMBED_TURNS;
+}
+
+static double cost_of(const char *workload)
+{
+	if (!strcmp(workload, "in-turn"))
+		return timer_cost(false, false);
+	if (!strcmp(workload, "shuffled"))
+		return timer_cost(true, false);
+	if (!strcmp(workload, "expire"))
+		return timer_cost(false, true);
+	if (!strcmp(workload, "embed-100K"))
+		return turn_cost(100000);
+	if (!strcmp(workload, "embed-1M"))
+		return turn_cost(1000000);
+	errx(EXIT_FAILURE, "the workloads are in-turn, shuffled, expire, embed-100K and embed-1M");
+}
+
+int main(int argc, char **argv)
+{
+	meter_init(false);
+	if (!meter_counted)
+		errx(EXIT_FAILURE, "this needs scripts/vm --counted");
+	check(uv_loop_init(&loop), "uv_loop_init");
+	printf("%.0f\n", cost_of(argc == 2 ? argv[1] : ""));
 	return 0;
 }

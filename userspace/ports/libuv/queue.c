@@ -68,9 +68,6 @@ void queue_add(struct node *queue, struct node *chain)
 		chain = node->next;
 		while (before != queue && is_later(before, node))
 			before = before->previous;
-		node->previous = before;
-		node->next = before->next;
-		node->next->previous = node;
-		before->next = node;
+		queue_insert(before, node);
 	}
 }

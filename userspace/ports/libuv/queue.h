@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <uv.h>
 
-/* What a timer keeps in its heap_node. */
+/* What a timer keeps in place of its node in the heap. */
 struct node {
 	/* In a ring through the queue's head. @next is NULL outside the queue. */
 	struct node *next, *previous;
@@ -14,16 +14,16 @@ struct node {
 	uint32_t index;
 };
 
-_Static_assert(sizeof(struct node) <= sizeof(((uv_timer_t *)0)->heap_node), "the ABI is fixed");
+_Static_assert(sizeof(struct node) <= sizeof(((uv_timer_t *)0)->node), "the ABI is fixed");
 
 static inline struct node *node_of(uv_timer_t *timer)
 {
-	return (struct node *)timer->heap_node;
+	return (struct node *)&timer->node;
 }
 
 static inline uv_timer_t *timer_of(struct node *node)
 {
-	return (uv_timer_t *)((char *)node - offsetof(uv_timer_t, heap_node));
+	return (uv_timer_t *)((char *)node - offsetof(uv_timer_t, node));
 }
 
 static inline void queue_init(struct node *queue)
@@ -47,6 +47,15 @@ static inline void queue_remove(struct node *node)
 	node->previous->next = node->next;
 	node->next->previous = node->previous;
 	node->next = NULL;
+}
+
+/* Put @node, which is in no queue, after @before. */
+static inline void queue_insert(struct node *before, struct node *node)
+{
+	node->previous = before;
+	node->next = before->next;
+	node->next->previous = node;
+	before->next = node;
 }
 
 /* Add @chain: any nodes, in any order, linked by @next and ending in NULL. */

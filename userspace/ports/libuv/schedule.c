@@ -2,6 +2,7 @@
 /*
  * An active timer waits on the wheel until the loop's clock reaches it, and then in
  * the queue, which puts it in order. One that is due when it starts goes straight there.
+ * A pass of the loop takes the due ones into a queue of its own, where they are inactive.
  *
  * The timers are raw ids, since a timer object does not fit into a uv_timer_t. The
  * wheel's descriptor is never polled: the loop sleeps by a timeout, as it always has.
@@ -250,7 +251,7 @@ void schedule_set_callback(uv_timer_t *timer, uv_timer_cb callback)
 	label(schedule_of(timer->loop), timer);
 }
 
-void schedule_clear(uv_timer_t *timer)
+static void take_off(uv_timer_t *timer)
 {
 	struct schedule *schedule = own_schedule(timer->loop);
 	struct node *node = node_of(timer);
@@ -262,6 +263,14 @@ void schedule_clear(uv_timer_t *timer)
 		must(twheel_cancel(schedule->wheel, node->index), "stopping a timer");
 	}
 	uv__handle_stop(timer);
+}
+
+void schedule_clear(uv_timer_t *timer)
+{
+	if (uv__is_active(timer))
+		take_off(timer);
+	else if (queue_holds(node_of(timer)))
+		queue_remove(node_of(timer));
 }
 
 static bool must_wait(const uv_loop_t *loop, uint64_t deadline)
@@ -280,8 +289,7 @@ static __attribute__((noinline)) void set_anew(uv_timer_t *timer, uint64_t deadl
 {
 	struct schedule *schedule = own_schedule(timer->loop);
 
-	if (uv__is_active(timer))
-		schedule_clear(timer);
+	schedule_clear(timer);
 	uv__handle_start(timer);
 	stamp(timer, deadline);
 	if (must_wait(timer->loop, deadline))
@@ -344,11 +352,17 @@ static uv_timer_t *first_queued(uv_loop_t *loop)
 	return queue_first(&schedule->queue);
 }
 
-uv_timer_t *schedule_first_due(uv_loop_t *loop)
+void schedule_take_due(uv_loop_t *loop, struct node *pass)
 {
-	uv_timer_t *first = first_queued(loop);
+	uv_timer_t *timer = first_queued(loop);
 
-	return first && first->timeout <= loop->time ? first : NULL;
+	queue_init(pass);
+	while (timer && timer->timeout <= loop->time) {
+		queue_remove(node_of(timer));
+		queue_insert(pass->previous, node_of(timer));
+		uv__handle_stop(timer);
+		timer = queue_first(&schedule_of(loop)->queue);
+	}
 }
 
 int schedule_poll_timeout(uv_loop_t *loop)

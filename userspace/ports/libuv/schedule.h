@@ -5,6 +5,8 @@
 
 #include <uv.h>
 
+struct node;
+
 /* A timer has an index from the first of these to the second, which needs it inactive. */
 void schedule_enrol(uv_timer_t *timer);
 void schedule_release(uv_timer_t *timer);
@@ -13,11 +15,11 @@ void schedule_release(uv_timer_t *timer);
 void schedule_set_callback(uv_timer_t *timer, uv_timer_cb callback);
 /* Make it active, with this deadline and the last place among its equals. */
 void schedule_set(uv_timer_t *timer, uint64_t deadline);
-/* Make an active timer inactive. */
+/* Make it inactive, and take it out of its pass if it is in one. */
 void schedule_clear(uv_timer_t *timer);
 
-/* The timer to run next, if any is due by the loop's clock. */
-uv_timer_t *schedule_first_due(uv_loop_t *loop);
+/* Make the timers that are due by the loop's clock inactive, and put them in @pass, in order. */
+void schedule_take_due(uv_loop_t *loop, struct node *pass);
 /* Exactly how long until one is due, up to INT_MAX, or -1 if none is active. */
 int schedule_exact_timeout(const uv_loop_t *loop);
 

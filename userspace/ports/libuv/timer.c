@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv-common.h>
 
+#include "queue.h"
 #include "schedule.h"
 
 static void arm(uv_timer_t *timer, uint64_t delay)
@@ -22,12 +23,6 @@ static __attribute__((noinline)) void arm_with_callback(uv_timer_t *timer, uv_ti
 	arm(timer, delay);
 }
 
-static void disarm(uv_timer_t *timer)
-{
-	if (uv__is_active(timer))
-		schedule_clear(timer);
-}
-
 int uv_timer_init(uv_loop_t *loop, uv_timer_t *handle)
 {
 	/* The fields before these are common to all handles, and some are the program's. */
@@ -41,7 +36,7 @@ int uv_timer_init(uv_loop_t *loop, uv_timer_t *handle)
 
 void uv__timer_close(uv_timer_t *handle)
 {
-	disarm(handle);
+	schedule_clear(handle);
 	schedule_release(handle);
 }
 
@@ -66,7 +61,7 @@ int uv_timer_again(uv_timer_t *handle)
 
 int uv_timer_stop(uv_timer_t *handle)
 {
-	disarm(handle);
+	schedule_clear(handle);
 	return 0;
 }
 
@@ -92,16 +87,20 @@ int uv__next_timeout(const uv_loop_t *loop)
 	return schedule_exact_timeout(loop);
 }
 
-/* One at a time, for a callback may change any timer, and the loop's clock. */
+/*
+ * The pass is fixed before any callback, so a timer that one starts waits for the next,
+ * even with a timeout of 0. One that it stops or starts again leaves this pass.
+ */
 void uv__run_timers(uv_loop_t *loop)
 {
 	uv_timer_t *timer;
+	struct node pass;
 
-	while ((timer = schedule_first_due(loop))) {
+	schedule_take_due(loop, &pass);
+	while ((timer = queue_first(&pass))) {
+		queue_remove(node_of(timer));
 		if (timer->repeat)
 			arm(timer, timer->repeat);
-		else
-			disarm(timer);
 		timer->timer_cb(timer);
 	}
 }

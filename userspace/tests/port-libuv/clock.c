@@ -55,7 +55,7 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 }
 
 /* The test has no events, so every sleep lasts its whole timeout. */
-int epoll_wait(int fd, struct epoll_event *events, int count, int timeout)
+int epoll_pwait(int fd, struct epoll_event *events, int count, int timeout, const sigset_t *mask)
 {
 	if (timeout < 0)
 		errx(EXIT_FAILURE, "the loop would sleep for ever");

@@ -4,7 +4,7 @@
  *
  * Do random things to a loop's timers, from callbacks too, in several threads and
  * across forks. Check each callback and each uv_backend_timeout() against a search
- * of all the timers, and print a trace, which must be the same with any libuv.
+ * of all the timers, and print a trace, which must be the same with stock libuv 1.50.
  */
 #include <err.h>
 #include <inttypes.h>
@@ -26,15 +26,17 @@
 static struct timer {
 	uv_timer_t handle;
 	bool active, closing;
+	/* Due when this pass began, and not yet called. */
+	bool in_pass;
 	uint64_t deadline, repeat, started;
 } timers[TIMERS];
 
 static uv_loop_t loop;
 static uint64_t seed, origin, starts, calls;
-/* Until it has polled them, a loop asks for no sleep. */
-static bool new_watchers;
+/* Each call of uv_run() here has one pass over the timers. */
+static bool pass_begun;
 /* The cases that the order is about, counted to show that they arose. */
-static uint64_t ties, overtakes;
+static uint64_t ties, overtakes, held_over, withdrawn;
 
 static uint64_t below(uint64_t bound)
 {
@@ -47,20 +49,38 @@ static struct timer *any_timer(void)
 	return &timers[1 + below(TIMERS - 1)];
 }
 
-static struct timer *first_timer(void)
+static struct timer *first_timer(bool of_pass)
 {
 	struct timer *first = NULL;
 
 	for (struct timer *timer = timers; timer < timers + TIMERS; timer++)
-		if (timer->active &&
+		if ((of_pass ? timer->in_pass : timer->active) &&
 		    (!first || timer->deadline < first->deadline ||
 		     (timer->deadline == first->deadline && timer->started < first->started)))
 			first = timer;
 	return first;
 }
 
+static void begin_pass(void)
+{
+	pass_begun = true;
+	for (struct timer *timer = timers; timer < timers + TIMERS; timer++) {
+		timer->in_pass = timer->active && timer->deadline <= uv_now(&loop);
+		timer->active &= !timer->in_pass;
+	}
+}
+
+static void note_stop(struct timer *timer)
+{
+	withdrawn += timer->in_pass;
+	timer->in_pass = false;
+	timer->active = false;
+}
+
 static void note_start(struct timer *timer, uint64_t delay)
 {
+	note_stop(timer);
+	held_over += pass_begun && !delay;
 	timer->active = true;
 	timer->deadline = delay > UINT64_MAX - uv_now(&loop) ? UINT64_MAX : uv_now(&loop) + delay;
 	timer->started = starts++;
@@ -74,14 +94,16 @@ static void on_timer(uv_timer_t *handle)
 	struct timer *timer = handle->data;
 
 	printf("timer %td at %" PRIu64 "\n", timer - timers, uv_now(&loop) - origin);
-	expect(timer == first_timer());
+	if (!pass_begun)
+		begin_pass();
+	expect(timer == first_timer(true));
 	expect(timer->deadline <= uv_now(&loop));
 	calls++;
 	ties += timer->deadline == last.deadline;
 	overtakes += timer->deadline < uv_now(&loop) && timer->started < last.started;
 	last = *timer;
 
-	timer->active = false;
+	timer->in_pass = false;
 	if (timer->repeat)
 		note_start(timer, timer->repeat);
 	if (timer != timers && !below(2))
@@ -101,7 +123,7 @@ static void start(struct timer *timer, uint64_t delay, uint64_t repeat)
 static void stop(struct timer *timer)
 {
 	expect(!uv_timer_stop(&timer->handle));
-	timer->active = false;
+	note_stop(timer);
 }
 
 static void init(struct timer *timer)
@@ -126,12 +148,12 @@ static uint64_t random_delay(void)
 
 static void check_backend_timeout(void)
 {
-	const struct timer *first = first_timer();
+	const struct timer *first = first_timer(false);
 	uint64_t now = uv_now(&loop);
 	uint64_t left = first && first->deadline > now ? first->deadline - now : 0;
 
 	for (size_t i = 0; i < TIMERS; i++)
-		if (timers[i].closing || new_watchers)
+		if (timers[i].closing)
 			left = 0;
 	printf("timeout %d\n", uv_backend_timeout(&loop));
 	expect(uv_backend_timeout(&loop) == (left < INT_MAX ? (int)left : INT_MAX));
@@ -158,7 +180,7 @@ static void act(struct timer *timer)
 		if (!timer->closing)
 			uv_close((uv_handle_t *)&timer->handle, on_close);
 		timer->closing = true;
-		timer->active = false;
+		note_stop(timer);
 		break;
 	case 12:
 		loop_clock_advance(below(4));
@@ -181,23 +203,27 @@ static void act(struct timer *timer)
 	       timer->deadline == UINT64_MAX ? 0 : uv_timer_get_due_in(&timer->handle));
 }
 
-static void turn(void)
+static void run_loop(uv_run_mode mode)
 {
-	const struct timer *first = first_timer();
-	bool sleeps = first && first->deadline < uv_now(&loop) + 10000 && below(4);
-	bool must_call = sleeps && uv_backend_timeout(&loop) > 0;
-	uint64_t before = calls;
-
-	uv_run(&loop, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
-	printf("now %" PRIu64 "\n", uv_now(&loop) - origin);
-	expect(!must_call || calls > before);
+	uv_run(&loop, mode);
+	expect(!first_timer(true));
+	pass_begun = false;
 }
 
-static void first_turn(void)
+static void turn(void)
 {
-	new_watchers = true;
-	uv_run(&loop, UV_RUN_NOWAIT);
-	new_watchers = false;
+	const struct timer *first = first_timer(false);
+	bool sleeps = first && first->deadline < uv_now(&loop) + 10000 && below(4);
+	uint64_t before = calls;
+	bool must_call;
+
+	/* Stock oversleeps by all that its clock is stale, and the port by no more than that. */
+	if (sleeps)
+		uv_update_time(&loop);
+	must_call = sleeps && uv_backend_timeout(&loop) > 0;
+	run_loop(sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+	printf("now %" PRIu64 "\n", uv_now(&loop) - origin);
+	expect(!must_call || calls > before);
 }
 
 static void crowd(void)
@@ -248,7 +274,7 @@ static void run_forked(bool tell_libuv)
 		expect(read(go[0], &byte, 1) == 1);
 		if (tell_libuv) {
 			expect(!uv_loop_fork(&loop));
-			first_turn();
+			run_loop(UV_RUN_NOWAIT);
 			run_steps(NULL);
 		}
 		for (size_t i = 0; i < TIMERS; i++)
@@ -278,7 +304,8 @@ int main(int argc, char **argv)
 		init(&timers[i]);
 	for (size_t i = 0; i < 20; i++)
 		start(&timers[i], 1 + below(8), 0);
-	first_turn();
+	/* Until it has polled its watchers, a loop asks for no sleep. */
+	run_loop(UV_RUN_NOWAIT);
 
 	run_steps(NULL);
 	expect(!uv_thread_create(&thread, run_steps, NULL) && !uv_thread_join(&thread));
@@ -286,6 +313,7 @@ int main(int argc, char **argv)
 	run_forked(false);
 	printf("%" PRIu64 " calls, %" PRIu64 " ties, %" PRIu64 " overtakes\n", calls, ties,
 	       overtakes);
-	expect(ties > 100 && overtakes > 100);
+	printf("%" PRIu64 " held over, %" PRIu64 " withdrawn\n", held_over, withdrawn);
+	expect(ties > 100 && overtakes > 100 && held_over > 20 && withdrawn > 20);
 	return 0;
 }

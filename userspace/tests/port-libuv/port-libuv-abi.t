@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The libuv port has the ABI of Debian's libuv, and its edits fail loudly.
+# The libuv port has the ABI of Debian 13's libuv, and refuses a source that it does not know.
 # packages: port-libuv
 # needs: port-libuv ports/libuv/cost
 # shellcheck disable=SC2317
@@ -9,12 +9,19 @@
 set -o pipefail
 
 port=$BUILD/ports/libuv/lib/libuv.so.1
+source=$BUILD/ports/libuv/stock/source
+# This machine's, which on Debian 12 is an older release with the same layouts.
 stock=$(cc -print-file-name=libuv.so.1)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 exports() {
-	nm -D --defined-only "$1" | cut -d' ' -f2-
+	nm -D --defined-only "$1" | cut -d' ' -f3 | sort
+}
+
+same_exports() {
+	diff <(sed -En 's/^ (uv_\w+)@Base .*/\1/p' "$source"/debian/*.symbols | sort) \
+		<(exports "$port" || echo none)
 }
 
 names() {
@@ -28,7 +35,7 @@ sizes() {
 
 		int main(void)
 		{
-			printf("%s loop %zu\n", uv_version_string(), uv_loop_size());
+			printf("loop %zu\n", uv_loop_size());
 			for (int type = 1; type < UV_HANDLE_TYPE_MAX; type++)
 				printf("%s %zu\n", uv_handle_type_name(type), uv_handle_size(type));
 			for (int type = 1; type < UV_REQ_TYPE_MAX; type++)
@@ -42,25 +49,24 @@ same() {
 		diff "$work/stock" "$work/port"
 }
 
-same_headers() {
-	local header
-
-	for header in uv.h uv/{errno,linux,threadpool,unix,version}.h; do
-		diff "/usr/include/$header" "$BUILD/ports/libuv/source/include/$header" || return
-	done
-}
-
-edit_fails() {
+# refused FILE SED-COMMAND MESSAGE
+refused() {
 	local output
 
-	mkdir "$work/src" && cp -R "$(scripts/source libuv1)/src/unix" "$work/src" &&
-		sed -i 's/real_timeout/left/' "$work/src/unix/epoll.c" || return
-	! output=$(userspace/ports/libuv/edit "$work" 2>&1) && grep 'epoll.c.* 0 lines' <<<"$output"
+	rm -rf "$work/tree" && mkdir "$work/tree" && cp -R "$source"/{include,src} "$work/tree" &&
+		sed -i "$2" "$work/tree/$1" || return
+	! output=$(userspace/ports/libuv/edit "$work/tree" 2>&1) && grep "$3" <<<"$output"
 }
 
-check "it exports the same symbols" same exports
+check "it exports the symbols that Debian lists" same_exports
 check "it has the same name, and needs no other library" same names
-check "it reports the same version and sizes" same sizes
-check "it is built from the same headers, so every field is in its place" same_headers
-check "an edit that does not apply is an error" edit_fails
+check "it reports the same sizes" same sizes
+check "it is built from the same headers, so every field is in its place" \
+	diff -r "$source/include" "$BUILD/ports/libuv/source/include"
+check "an edit that does not apply is an error" \
+	refused src/unix/linux.c s/real_timeout/left/ 'linux.c.* 0 lines'
+for minor in 44 51; do
+	check "libuv 1.$minor is refused by its number" refused include/uv/version.h \
+		"s/MINOR 50/MINOR $minor/" "knows only libuv 1.50, and .* is 1.$minor\$"
+done
 plan

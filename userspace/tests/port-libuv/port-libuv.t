@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The libuv port under programs built for Debian's libuv: libuv's own tests, ours of
+# The libuv port under programs built for a stock one: libuv's own tests, ours of
 # order, and Lua. The guest is counted, since several of libuv's tests judge time.
 # variants: device process
 # packages: port-libuv ctl
-# needs: port-libuv tests/libuv-own tests/libuv-order tests/libuv-labels bin/twheelctl module-6.12
+# needs: port-libuv ports/libuv/stock/libuv.so.1 bin/twheelctl module-6.12
+# needs: tests/libuv-own tests/libuv-order tests/libuv-labels
 # shellcheck disable=SC2317
 
 here=userspace/tests/port-libuv
@@ -22,7 +23,7 @@ if [[ ${2:-} != guest ]]; then
 		--with "$BUILD/tests/libuv-own" --with "$BUILD/tests/libuv-order" \
 		--with /usr/bin/lua5.4 --with "$luv" --with "$here/timers.lua" \
 		--with "$BUILD/tests/libuv-labels" --with "$BUILD/bin/twheelctl" \
-		--with scripts/testing/tap.sh \
+		--with "$BUILD/ports/libuv/stock/libuv.so.1" --with scripts/testing/tap.sh \
 		"$0" "$1" guest "$(realpath -s "$BUILD")" "${names[@]}" timer_ref timer_ref2
 fi
 
@@ -51,8 +52,8 @@ passes() {
 }
 
 same_trace() {
-	"$built/tests/libuv-order" "$1" >stock && ported "$built/tests/libuv-order" "$1" >port &&
-		cmp stock port
+	LD_LIBRARY_PATH=$built/ports/libuv/stock "$built/tests/libuv-order" "$1" >stock &&
+		ported "$built/tests/libuv-order" "$1" >port && cmp stock port
 }
 
 # lua_sees TEXT [COMMAND...]
