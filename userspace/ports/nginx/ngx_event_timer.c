@@ -55,7 +55,7 @@ ngx_msec_t ngx_event_find_timer(void)
 void ngx_twheel_expired(void *context, struct twheel_timer *timer,
 			const struct twheel_expiry *expiry)
 {
-	ngx_event_t *event = twheel_container_of(timer, ngx_event_t, timer);
+	ngx_event_t *event = twheel_container_of(timer, ngx_event_t, timer.object);
 
 	ngx_event_del_timer(event);
 	event->timedout = 1;
@@ -90,7 +90,7 @@ static struct twheel_timer *find_awaited(uint64_t cursor)
 
 	do {
 		timer = twheel_timer_next(ngx_twheel, &cursor);
-	} while (timer && !is_awaited(twheel_container_of(timer, ngx_event_t, timer)));
+	} while (timer && !is_awaited(twheel_container_of(timer, ngx_event_t, timer.object)));
 	return timer;
 }
 

@@ -6,10 +6,12 @@
  * So an object lives just that long, except in the two events of a connection, whose
  * end is known. There it is only stopped, which halves the cost of a request.
  *
- * The script "apply" gives each event three more fields:
- *   timer_live   its object is initialised
- *   timer_kept   it is a connection's, and ngx_free_connection() will release it
- *   timer_label  where it was last added, which saves a call while that stays the same
+ * The script "apply" gives each event these fields, in place of its node in the tree:
+ *   timer.object  its timer on the wheel
+ *   timer.key     the deadline on nginx's clock, as in stock. QUIC and modules read it
+ *   timer.label   where it was last added, which saves a call while that stays the same
+ *   timer_live    its object is initialised
+ *   timer_kept    it is a connection's, and ngx_free_connection() will release it
  */
 #ifndef NGX_EVENT_TIMER_H
 #define NGX_EVENT_TIMER_H
@@ -58,29 +60,32 @@ static inline uint64_t ngx_twheel_time(ngx_msec_t msec)
 static inline void ngx_twheel_add(ngx_event_t *event, ngx_msec_t delay, const char *label)
 {
 	if (!event->timer_live) {
-		int error = twheel_timer_init(ngx_twheel, &event->timer, ngx_twheel_expired);
+		int error = twheel_timer_init(ngx_twheel, &event->timer.object, ngx_twheel_expired);
 
 		if (error)
 			ngx_twheel_fail(error);
 		event->timer_live = 1;
-		event->timer_label = NULL;
+		event->timer.label = NULL;
 	}
-	if (event->timer_label != label) {
-		event->timer_label = label;
+	if (event->timer.label != label) {
+		event->timer.label = label;
 		if (!event->cancelable)
 			label += sizeof(NGX_TWHEEL_CANCELABLE) - 1;
 		/* With no memory for its label, a timer still works. */
-		twheel_timer_label(&event->timer, label);
+		twheel_timer_label(&event->timer.object, label);
 	}
 	event->timer_set = 1;
-	twheel_timer_start(&event->timer, ngx_twheel_time(ngx_current_msec + delay));
+	event->timer.key = ngx_current_msec + delay;
+	twheel_timer_start(&event->timer.object, ngx_twheel_time(event->timer.key));
+	ngx_log_debug3(NGX_LOG_DEBUG_EVENT, event->log, 0, "event timer add: %d: %M:%M",
+		       ngx_event_ident(event->data), delay, event->timer.key);
 }
 
 /* After this the event may be zeroed or freed. */
 static inline void ngx_twheel_release(ngx_event_t *event)
 {
 	if (event->timer_live)
-		twheel_timer_destroy(&event->timer);
+		twheel_timer_destroy(&event->timer.object);
 	event->timer_set = 0;
 	event->timer_live = 0;
 	event->timer_kept = 0;
@@ -88,12 +93,14 @@ static inline void ngx_twheel_release(ngx_event_t *event)
 
 static inline void ngx_event_del_timer(ngx_event_t *event)
 {
+	ngx_log_debug2(NGX_LOG_DEBUG_EVENT, event->log, 0, "event timer del: %d: %M",
+		       ngx_event_ident(event->data), event->timer.key);
 	if (!event->timer_kept) {
 		ngx_twheel_release(event);
 		return;
 	}
 	event->timer_set = 0;
-	twheel_timer_stop(&event->timer);
+	twheel_timer_stop(&event->timer.object);
 }
 
 #endif /* NGX_EVENT_TIMER_H */

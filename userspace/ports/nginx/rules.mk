@@ -3,10 +3,8 @@
 
 NGINX_PORT := userspace/ports/nginx
 NGINX_BUILD := $(BUILD)/ports/nginx
-# For nginx's configure. These need no other library, and build quickly.
-NGINX_OPTIONS ?= --without-pcre $(patsubst %,--without-http_%_module,rewrite gzip ssi charset \
-	userid auth_basic autoindex geo map split_clients referer mirror browser fastcgi uwsgi \
-	scgi grpc memcached)
+# For nginx's configure, in place of Debian's options.
+NGINX_OPTIONS ?=
 
 $(NGINX_BUILD)/settings: export NGINX_SETTINGS := $(CC) $(CFLAGS) $(NGINX_OPTIONS)
 $(NGINX_BUILD)/settings: FORCE
@@ -15,20 +13,21 @@ $(NGINX_BUILD)/settings: FORCE
 # $(call nginx_configure,EDIT,CFLAGS,OPTIONS): from a fresh copy, to TREE/objs/Makefile.
 define nginx_configure
 $(call announce,CONFIG)
-$(Q)source=$$(scripts/source nginx) && rm -rf $(nginx_tree) && cp -r "$$source" $(nginx_tree)
+$(Q)$(if $(NGINX_OPTIONS),:,scripts/deps port-nginx-build)
+$(Q)source=$$(scripts/source nginx trixie) && rm -rf $(nginx_tree) && cp -r "$$source" $(nginx_tree)
 $(Q)$(1) $(nginx_tree)
-$(Q)cd $(nginx_tree) && CFLAGS= TWHEEL_LIBS=$(abspath $(LIB_STATIC)) ./configure \
-	--with-cc='$(CC)' --with-cc-opt='$(CFLAGS) $(2)' --with-ld-opt='$(CFLAGS)' \
-	$(NGINX_OPTIONS) $(3) >configure.log || { tail configure.log >&2; exit 1; }
+$(Q)CC='$(CC)' CFLAGS='$(CFLAGS) $(2)' TWHEEL_LIBS=$(abspath $(LIB_STATIC)) \
+	$(NGINX_PORT)/configure $(nginx_tree) $(if $(NGINX_OPTIONS),$(NGINX_OPTIONS),--debian) $(3)
 endef
 nginx_tree = $(@:/objs/Makefile=)
 
-$(NGINX_BUILD)/stock/objs/Makefile: $(NGINX_BUILD)/settings
+$(NGINX_BUILD)/stock/objs/Makefile: $(NGINX_BUILD)/settings $(NGINX_PORT)/configure
 	$(call nginx_configure,:)
 
 # nginx's Makefile does not know that every file includes our headers.
-$(NGINX_BUILD)/twheel/objs/Makefile: $(NGINX_BUILD)/settings $(NGINX_PORT)/apply \
-		$(NGINX_PORT)/config $(wildcard userspace/include/*.h) uapi/linux/twheel.h
+$(NGINX_BUILD)/twheel/objs/Makefile: $(NGINX_BUILD)/settings \
+		$(addprefix $(NGINX_PORT)/,apply config configure) \
+		$(wildcard userspace/include/*.h) uapi/linux/twheel.h
 	$(call nginx_configure,$(NGINX_PORT)/apply,-I$(CURDIR)/uapi -I$(CURDIR)/userspace/include, \
 		--add-module=$(CURDIR)/$(NGINX_PORT))
 
@@ -39,7 +38,14 @@ $(NGINX_BUILD)/%/objs/nginx: $(NGINX_BUILD)/%/objs/Makefile
 	$(Q)$(MAKE) -s -C $(NGINX_BUILD)/$* -f objs/Makefile binary
 
 $(NGINX_BUILD)/%/objs/nginx: MAKEOVERRIDES :=
+$(NGINX_BUILD)/modules: MAKEOVERRIDES :=
 $(NGINX_BUILD)/twheel/objs/nginx: $(LIB_STATIC) $(wildcard $(NGINX_PORT)/ngx_*)
+
+# Modules hold a copy of the inline timer calls.
+$(NGINX_BUILD)/modules: $(NGINX_BUILD)/twheel/objs/nginx
+	$(call announce,MAKE)
+	$(Q)$(MAKE) -s -C $(NGINX_BUILD)/twheel -f objs/Makefile modules
+	$(Q)rm -rf $@ && mkdir $@ && find $(<D) -maxdepth 1 -name '*.so' -exec cp -t $@ {} +
 
 $(NGINX_BUILD)/nginx: $(NGINX_BUILD)/twheel/objs/nginx
 	$(Q)cp -f $< $@
@@ -48,12 +54,13 @@ $(NGINX_BUILD)/nginx: $(NGINX_BUILD)/twheel/objs/nginx
 NGINX_OBJECTS := $(call objects,$(wildcard $(NGINX_PORT)/ngx_*.c))
 $(NGINX_OBJECTS): $(NGINX_BUILD)/twheel/objs/Makefile
 $(NGINX_OBJECTS): LOCAL_CFLAGS += -I$(NGINX_PORT) \
-	$(addprefix -isystem $(NGINX_BUILD)/twheel/,objs src/core src/event src/os/unix)
+	$(addprefix -isystem $(NGINX_BUILD)/twheel/,objs src/core src/event src/event/quic \
+		src/os/unix)
 
 $(NGINX_BUILD)/timed-clients: $(call objects,$(NGINX_PORT)/timed-clients.c)
 	$(link)
 
-port-nginx: $(NGINX_BUILD)/nginx ## nginx from Debian's sources, with its timers on twheel
+port-nginx: $(NGINX_BUILD)/nginx $(NGINX_BUILD)/modules ## Debian 13's nginx, with its timers on twheel
 
 measure-nginx-needs: $(addprefix $(NGINX_BUILD)/,stock/objs/nginx twheel/objs/nginx timed-clients)
 

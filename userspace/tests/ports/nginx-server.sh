@@ -19,18 +19,19 @@ truncate -s 1M /tmp/pages/large
 # The first connect() after boot spends 5 ms on a table of random numbers. This one is refused.
 (: <>/dev/tcp/127.0.0.1/8080) 2>/dev/null
 
-# For $engine and $access_log, with $main and $http added to those contexts.
+# For $engine and $access_log, with $main, $http and $server added to those contexts.
 configure() {
 	cat >"$dir/conf" <<-END
+		${main:-}
 		timer_engine $engine;
 		user nobody nogroup;
 		pid pid;
 		error_log log notice;
-		${main:-}
 		events { worker_connections 1100; }
 		http {
 			${http:-}
 			access_log ${access_log:-off};
+			$(printf '%s_temp_path temp; ' client_body proxy fastcgi uwsgi scgi)
 			root /tmp/pages;
 			client_header_timeout 2s;
 			client_body_timeout 700ms;
@@ -40,6 +41,7 @@ configure() {
 			server {
 				# A delayed ACK would free enough of a smaller buffer to restart send_timeout.
 				listen 127.0.0.1:8080 sndbuf=200k;
+				${server:-}
 				location /endless { keepalive_timeout 18446744073710ms; }
 				location /limited { limit_rate 250k; }
 				location /large { reset_timedout_connection on; }
@@ -126,7 +128,7 @@ start() {
 
 # begin_clients COUNT TIMEOUT_MS TEXT...: returns once all is sent.
 begin_clients() {
-	exec {clients}< <(timeout 30 "$programs/timed-clients" 8080 "$@")
+	exec {clients}< <(timeout 30 "$programs/timed-clients" "${port:-8080}" "$@")
 	read -r _ <&"$clients"
 }
 

@@ -2,19 +2,22 @@
 # SPDX-License-Identifier: MIT
 # nginx on twheel, in the counted guest: on the device, and then without the module.
 # length: long
-# packages: source port-nginx ctl
-# needs: port-nginx ports/nginx/timed-clients bin/twheelctl module-6.12
+# packages: source port-nginx port-nginx-build ctl
+# needs: port-nginx ports/nginx/timed-clients tests/nginx.pem bin/twheelctl module-6.12
 # shellcheck disable=SC2317
 
 if [[ ${1:-} != guest ]]; then
 	exec scripts/vm --counted --memory 512 --timeout 900 \
 		--with "$BUILD/ports/nginx/nginx" --with "$BUILD/ports/nginx/timed-clients" \
+		--with "$BUILD/ports/nginx/modules/ngx_stream_module.so" --with "$BUILD/tests/nginx.pem" \
+		--with /usr/bin/curl --with /usr/bin/gtlsclient \
 		--with /usr/bin/setpriv --with /usr/bin/unshare --with scripts/testing/tap.sh \
 		--with "$BUILD/bin/twheelctl" --with userspace/tests/ports/nginx-server.sh \
 		"$0" guest "$BUILD"
 fi
 
 programs=$(realpath "$2/ports/nginx")
+pem=$(realpath "$2/tests/nginx.pem")
 twheelctl=$(realpath "$2/bin/twheelctl")
 . scripts/testing/tap.sh
 . userspace/tests/ports/nginx-server.sh
@@ -103,6 +106,55 @@ rate_is_limited() {
 	cpu=$(cpu_ms "$worker")
 	same "$(get /limited | wc -c)" 512000 && between 1800 $(($(now_ms) - began)) 2300 &&
 		between 0 $(($(cpu_ms "$worker") - cpu)) 20
+}
+
+# What Debian's options add
+
+stream_times_out() {
+	main="load_module $programs/modules/ngx_stream_module.so; stream { server {
+		listen 127.0.0.1:8082; proxy_pass 127.0.0.1:8080; proxy_timeout 400ms; } }" start &&
+		port=8082 times_out 50 400 "$stalled" 'Host: a'
+}
+
+# takes_two_seconds COMMAND...: it fetches /limited into $dir.
+takes_two_seconds() {
+	local began
+
+	began=$(now_ms)
+	"$@" && between 1800 $(($(now_ms) - began)) 2300 && cmp "$dir/limited" /tmp/pages/limited
+}
+
+# An HTTP/2 stream has events that are no connection's.
+http2_rate_is_limited() {
+	server='http2 on;' start &&
+		takes_two_seconds /usr/bin/curl -sS --http2-prior-knowledge -o "$dir/limited" \
+			http://127.0.0.1:8080/limited
+}
+
+# start_quic LOG-LEVEL
+start_quic() {
+	server="listen 127.0.0.1:8443 quic; ssl_certificate $pem; ssl_certificate_key $pem;
+		ssl_protocols TLSv1.3; error_log log $1;" start
+}
+
+# get_by_quic PATH [OPTION...]
+get_by_quic() {
+	timeout 10 /usr/bin/gtlsclient --quiet --download "$dir" "${@:2}" 127.0.0.1 8443 \
+		"https://localhost$1"
+}
+
+http3_rate_is_limited() {
+	start_quic notice && takes_two_seconds get_by_quic /limited --exit-on-all-streams-close
+}
+
+# QUIC logs timer.key less the present, which just after a packet is all of keepalive_timeout.
+quic_knows_its_deadlines() {
+	local left
+
+	start_quic debug && get_by_quic /small && cmp "$dir/small" /tmp/pages/small &&
+		logged 'event timer add: [0-9]*: 1000:' && logged 'event timer del: ' || return
+	mapfile -t left < <(sed -En 's/.*quic state:.* (read|send):([0-9]+).*/\2/p' "$dir/log" | sort -n)
+	same "${left[-1]}" 1000
 }
 
 # Signals
@@ -199,6 +251,10 @@ on_either_engine() {
 	scenario "limit_rate holds, without spinning" rate_is_limited ''
 	scenario "limit_rate holds with timer_resolution, without spinning" \
 		rate_is_limited 'timer_resolution 100ms;'
+	scenario "a dynamic module's timeouts are on time" stream_times_out
+	scenario "limit_rate holds over HTTP/2" http2_rate_is_limited
+	scenario "limit_rate holds over HTTP/3" http3_rate_is_limited
+	scenario "QUIC reads the right deadlines from timer.key" quic_knows_its_deadlines
 	scenario "a reload keeps the old worker's timeouts" reloads
 	scenario "a binary upgrade keeps the old worker's timeouts" upgrades
 	scenario "a graceful quit waits for timeouts, but not for cancelable timers" quits
