@@ -34,9 +34,7 @@ int engine_open(struct twheel **wheel)
 
 	/* Even a forbidden device must not stop a program that runs on the stock library. */
 	if (!name || !*name)
-		return open_on(wheel, TWHEEL_ENGINE_DEVICE) ?
-			       open_on(wheel, TWHEEL_ENGINE_PROCESS) :
-			       0;
+		return open_on(wheel, TWHEEL_ENGINE_DEVICE_IF_PERMITTED);
 	if (!strcmp(name, "device"))
 		ret = open_on(wheel, TWHEEL_ENGINE_DEVICE);
 	else if (!strcmp(name, "process"))

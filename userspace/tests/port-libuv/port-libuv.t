@@ -21,7 +21,7 @@ if [[ ${2:-} != guest ]]; then
 	luv=$(lua5.4 -e 'print((package.searchpath("luv", package.cpath)))')
 	exec scripts/vm --counted --timeout 900 --with "$BUILD/ports/libuv/lib" \
 		--with "$BUILD/tests/libuv-own" --with "$BUILD/tests/libuv-order" \
-		--with /usr/bin/lua5.4 --with "$luv" --with "$here/timers.lua" \
+		--with /usr/bin/setpriv --with /usr/bin/lua5.4 --with "$luv" --with "$here/timers.lua" \
 		--with "$BUILD/tests/libuv-labels" --with "$BUILD/bin/twheelctl" \
 		--with "$BUILD/ports/libuv/stock/libuv.so.1" --with scripts/testing/tap.sh \
 		"$0" "$1" guest "$(realpath -s "$BUILD")" "${names[@]}" timer_ref timer_ref2
@@ -65,6 +65,13 @@ lua_sees() {
 	[[ $output == "$1"$'\nfired 1000 in order' ]]
 }
 
+# The build may be in a home that others cannot enter.
+nobody_sees() {
+	cp "$script" "$built/ports/libuv/lib/libuv.so.1" . && chmod a+r timers.lua libuv.so.1 &&
+		script=/tmp/timers.lua LD_LIBRARY_PATH=/tmp TWHEEL_ENGINE='' \
+			lua_sees "$1" /usr/bin/setpriv --reuid 65534
+}
+
 # labelled [fork]
 labelled() {
 	local id
@@ -97,6 +104,7 @@ check "Lua on stock libuv has no wheel" lua_sees 'no wheel'
 if [[ $engine == device ]]; then
 	check "Lua's timers are on the device" lua_sees 'device: 1000 armed, 1000 fired' ported
 	engine='' check "the device is the default" lua_sees 'device: 1000 armed, 1000 fired' ported
+	check "but not for a user who may not open it" nobody_sees 'process: timerfd set'
 	check "twheelctl names the callbacks" labelled
 	check "and those of a child of fork()" labelled fork
 	engine=heap check "an unknown engine is refused" refused 'the engines are' ported
