@@ -21,9 +21,10 @@ if [[ ${2:-} != guest ]]; then
 	luv=$(lua5.4 -e 'print((package.searchpath("luv", package.cpath)))')
 	exec scripts/vm --counted --timeout 900 --with "$BUILD/ports/libuv/lib" \
 		--with "$BUILD/tests/libuv-own" --with "$BUILD/tests/libuv-order" \
-		--with /usr/bin/setpriv --with /usr/bin/lua5.4 --with "$luv" --with "$here/timers.lua" \
+		--with /usr/bin/lua5.4 --with "$luv" --with "$here/timers.lua" \
 		--with "$BUILD/tests/libuv-labels" --with "$BUILD/bin/twheelctl" \
 		--with "$BUILD/ports/libuv/stock/libuv.so.1" --with scripts/testing/tap.sh \
+		--with /usr/bin/setpriv \
 		"$0" "$1" guest "$(realpath -s "$BUILD")" "${names[@]}" timer_ref timer_ref2
 fi
 

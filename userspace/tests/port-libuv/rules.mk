@@ -12,7 +12,8 @@ $(BUILD)/tests/libuv-labels: $(call objects,$(UV_TESTS)/labels.c)
 	$(link)
 
 # libuv's own runner, unchanged. It needs a library of its own release.
-$(BUILD)/tests/libuv-own: $(BUILD)/ports/libuv/source/.edited | $(BUILD)/ports/libuv/stock/libuv.so.1
+$(BUILD)/tests/libuv-own: $(BUILD)/ports/libuv/source/.edited \
+		| $(BUILD)/ports/libuv/stock/libuv.so.1
 	$(call announce,CC)
 	$(Q)$(CC) -w -pthread -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(<D)/include -o $@ \
 		$(addprefix $(<D)/test/,run-tests.c runner.c runner-unix.c *-server.c test-*.c) \

@@ -9,8 +9,8 @@
 if [[ ${1:-} != guest ]]; then
 	exec scripts/vm --counted --memory 512 --timeout 900 \
 		--with "$BUILD/ports/nginx/nginx" --with "$BUILD/ports/nginx/timed-clients" \
-		--with "$BUILD/ports/nginx/modules/ngx_stream_module.so" --with "$BUILD/tests/nginx.pem" \
-		--with /usr/bin/curl --with /usr/bin/gtlsclient \
+		--with "$BUILD/ports/nginx/modules/ngx_stream_module.so" \
+		--with "$BUILD/tests/nginx.pem" --with /usr/bin/curl --with /usr/bin/gtlsclient \
 		--with /usr/bin/setpriv --with /usr/bin/unshare --with scripts/testing/tap.sh \
 		--with "$BUILD/bin/twheelctl" --with userspace/tests/ports/nginx-server.sh \
 		"$0" guest "$BUILD"
@@ -153,7 +153,8 @@ quic_knows_its_deadlines() {
 
 	start_quic debug && get_by_quic /small && cmp "$dir/small" /tmp/pages/small &&
 		logged 'event timer add: [0-9]*: 1000:' && logged 'event timer del: ' || return
-	mapfile -t left < <(sed -En 's/.*quic state:.* (read|send):([0-9]+).*/\2/p' "$dir/log" | sort -n)
+	mapfile -t left < <(sed -En 's/.*quic state:.* (read|send):([0-9]+).*/\2/p' "$dir/log" |
+		sort -n)
 	same "${left[-1]}" 1000
 }
 
