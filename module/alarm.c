@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The alarm is the instance's hrtimer. It runs a pass, and every pass decides when it runs
- * next. While a record waits it runs only to precascade, so a wheel that nobody reads falls
- * still.
+ * next. While a record waits it runs only to precascade or to finish a pass's work, so a wheel
+ * that nobody reads falls still.
  *
  * A pass is bounded, but any number of wheels can be due in one interrupt. So each pass
  * there is followed by a cooldown of the same length, in which its CPU is left to other

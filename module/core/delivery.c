@@ -6,15 +6,10 @@
 #include "precascade.h"
 #include "delivery.h"
 
-/* How long precascading pauses after a read, so that the handlers can run. */
+/* How long work that can wait pauses, so that the handlers can run. */
 #define HANDLERS_NS (100 * NSEC_PER_USEC)
 /* The cost of planning again after a step of precascading, in timers. */
 #define PLAN_COST 32
-/*
- * With no interrupt to continue in, a pass may precascade this much more to keep the pace.
- * A timer that has moved far costs about 100 instructions, and a dispatch has 2 million.
- */
-#define CATCH_UP_BUDGET (31 * TW_BUDGET)
 
 enum lane_state {
 	/* Nothing is due. */
@@ -216,13 +211,34 @@ static __always_inline bool is_due(const struct tw_table *table, u32 priority,
 	return time <= table->wheel->lanes[priority].cursor * table->scale.tick_units;
 }
 
-static __always_inline bool look_at_front(const struct tw_table *table, u32 priority,
+static __always_inline bool look_at_front(const struct tw_table *table, size_t head,
 					  struct due_timer *timer)
 {
-	if (!tw_wheel_first_due(table->wheel, &table->wheel->lanes[priority], &timer->index))
+	if (!tw_list_first(table->wheel, head, &timer->index))
 		return false;
 	timer->word = READ_ONCE(*tw_table_word(table, timer->index));
 	return true;
+}
+
+/* For a timer that the cursor has reached, and that is not due. Return: what that cost. */
+static __always_inline int file_elsewhere(struct tw_table *table, const struct due_timer *timer)
+{
+	if (!timer->word) {
+		tw_wheel_remove(table->wheel, timer->index);
+		return 1;
+	}
+	tw_table_file(table, timer->index, 0);
+	return 2;
+}
+
+/* The due @timer is now at the front of @lane's backlog. */
+static noinline void note_backlog_tick(const struct tw_table *table, struct tw_lane *lane,
+				       const struct due_timer *timer)
+{
+	u64 time;
+
+	if (tw_table_time(table, timer->index, timer->word, &time))
+		lane->backlog_tick = max(lane->backlog_tick, tw_tick_of_time(&table->scale, time));
 }
 
 static noinline enum lane_state advance_busy_lane(struct tw_table *table, u32 priority, int *budget,
@@ -236,7 +252,7 @@ static noinline enum lane_state advance_busy_lane(struct tw_table *table, u32 pr
 	int left = *budget;
 
 	while (left > 0) {
-		if (!look_at_front(table, priority, &timer)) {
+		if (!look_at_front(table, lane->due, &timer)) {
 			if (tw_wheel_advance(wheel, lane, table->now_tick, &slot)) {
 				left = cascade_slot(table, priority, &slot, left);
 			} else if (tw_list_empty(wheel, lane->due)) {
@@ -244,14 +260,12 @@ static noinline enum lane_state advance_busy_lane(struct tw_table *table, u32 pr
 				break;
 			}
 			left--;
-		} else if (!timer.word) {
-			tw_wheel_remove(wheel, timer.index);
-			left--;
-		} else if (!is_due(table, priority, &timer)) {
-			tw_table_file(table, timer.index, 0);
-			left -= 2;
+		} else if (!timer.word || !is_due(table, priority, &timer)) {
+			left -= file_elsewhere(table, &timer);
 		} else {
 			*found = timer;
+			if (tw_lane_has_backlog(lane))
+				note_backlog_tick(table, lane, found);
 			state = LANE_READY;
 			break;
 		}
@@ -307,6 +321,99 @@ static enum lane_state choose_lane(struct tw_table *table, int *budget, u32 *cho
 	return outcome;
 }
 
+/* Move up to @most due one-shot timers from the arrivals to the backlog. Return: how many. */
+static int check_usual(struct tw_table *table, u32 priority, int most)
+{
+	struct tw_wheel *wheel = table->wheel;
+	const struct tw_lane *lane = &wheel->lanes[priority];
+	const u64 due_time = lane->cursor * table->scale.tick_units;
+	const u64 usual = tw_word_filed(0, 0, priority);
+	const size_t head = lane->arrivals, first = wheel->links[head].next;
+	TW_WORDS words = table->words;
+	size_t node = first;
+	int count;
+
+	for (count = 0; count < most && node != head; count++) {
+		u64 word = READ_ONCE(*tw_word_in(words, node - TW_HEADS));
+
+		if (((word ^ usual) & TW_WORD_ROUTE) || tw_word_time(word) > due_time)
+			break;
+		node = follow_link(wheel, words, node);
+	}
+	if (count) {
+		tw_list_splice(wheel, lane->due, first, wheel->links[node].prev, 0);
+		tw_list_start_at(wheel, head, node);
+	}
+	return count;
+}
+
+/* Move arrivals to the backlog, or to where they now belong. Return: what is left of @budget. */
+static int check_arrivals(struct tw_table *table, u32 priority, int budget)
+{
+	const struct tw_lane *lane = &table->wheel->lanes[priority];
+	struct due_timer timer;
+
+	while ((budget -= check_usual(table, priority, budget)) > 0 &&
+	       look_at_front(table, lane->arrivals, &timer)) {
+		if (is_due(table, priority, &timer)) {
+			tw_wheel_remove(table->wheel, timer.index);
+			tw_list_append(table->wheel, lane->due, TW_HEADS + timer.index);
+			budget -= 2;
+		} else {
+			budget -= file_elsewhere(table, &timer) + 1;
+		}
+	}
+	return budget;
+}
+
+/*
+ * Move a cursor on past timers that wait to be read. Otherwise the work behind them would pile
+ * up for as long as the reader is busy. Return: what is left of @budget.
+ */
+static noinline int pass_backlog(struct tw_table *table, u32 priority, int budget)
+{
+	struct tw_wheel *wheel = table->wheel;
+	struct tw_lane *lane = &wheel->lanes[priority];
+	struct tw_slot slot;
+
+	for (; budget > 0 && tw_wheel_lags(wheel, lane, table->now_tick);
+	     budget -= TW_SEARCH_COST) {
+		if (!tw_lane_has_backlog(lane) && !tw_list_empty(wheel, lane->due))
+			tw_wheel_begin_backlog(wheel, lane);
+		budget = check_arrivals(table, priority, budget);
+		if (budget > 0 && tw_wheel_advance(wheel, lane, table->now_tick, &slot))
+			budget = cascade_slot(table, priority, &slot, budget);
+	}
+	return budget;
+}
+
+static bool is_paused(const struct tw_table *table)
+{
+	/* A step back wraps round, and so ends the pause. */
+	return table->now_ns - table->paused_ns < HANDLERS_NS;
+}
+
+static __always_inline int pass_backlogs(struct tw_table *table, int budget)
+{
+	if (unlikely(table->paused_ns) && is_paused(table))
+		return 0;
+	for (u32 rank = 0; rank < TW_LANES; rank++)
+		if (table->wheel->lanes[by_urgency[rank]].cursor + 1 < table->now_tick)
+			budget = pass_backlog(table, by_urgency[rank], budget);
+	return budget;
+}
+
+/*
+ * A record waits, and there is more work. Leave the reader some time, or each of its calls
+ * would do a whole pass of that. Return: when to go on.
+ */
+static u64 pause_for_reader(struct tw_table *table)
+{
+	if (!is_paused(table))
+		table->paused_ns = table->now_ns;
+	return table->caller_driven ? table->now_ns : table->paused_ns + HANDLERS_NS;
+}
+
 /*
  * An announcement can cost as much as two timers in a slot. It is charged less,
  * so that a full queue still leaves the lanes some of the budget.
@@ -351,8 +458,6 @@ static void precascade(struct tw_table *table, int budget, bool awaited)
 
 	if (budget > 0 && !awaited && tw_precascade_begun(wheel, table->cascading_slot))
 		budget -= precascade_step(table, table->cascading_slot, budget);
-	if (!TW_IN_KERNEL && table->caller_driven)
-		budget += CATCH_UP_BUDGET;
 	while (tw_precascade_owed(wheel, now, awaited) && budget > 0)
 		budget -= precascade_step(table, tw_precascade_most_urgent(wheel, now), budget);
 }
@@ -385,13 +490,11 @@ static u64 resume_precascade(const struct tw_table *table, u64 owed_ns)
 static noinline void publish_waiting(struct tw_table *table)
 {
 	u64 waiting = TWHEEL_WAITING_MIXED;
-	u32 index;
 
 	for (u32 priority = 0; priority < TW_LANES; priority++) {
 		const struct tw_lane *lane = &table->wheel->lanes[priority];
 
-		if (lane->cursor < table->now_tick ||
-		    tw_wheel_first_due(table->wheel, lane, &index))
+		if (lane->cursor < table->now_tick || tw_lane_has_due(table->wheel, lane))
 			waiting |= TWHEEL_WAITING(priority);
 	}
 	table->mixed = true;
@@ -413,7 +516,7 @@ static __always_inline bool is_mixed(const struct tw_table *table)
  * @now_ns: the clock
  *
  * Return: when the next pass is needed, which is in the past if the budget ran
- * out, or TWHEEL_NEVER. While a record waits, only precascading needs one.
+ * out, or TWHEEL_NEVER. While a record waits, no pass is needed to find the next.
  */
 u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 {
@@ -431,6 +534,8 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	tw_wake_withdraw(table->map);
 	budget = budget_after_drain(table, now_ns);
 	state = choose_lane(table, &budget, &priority, &passing, &first);
+	if (state == LANE_READY)
+		budget = pass_backlogs(table, budget);
 	if (TW_IN_KERNEL && unlikely(table->has_orphans))
 		state = LANE_READY;
 	if (unlikely(is_mixed(table)))
@@ -449,6 +554,8 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 			wake = min(wake, tw_first_time_of_tick(&table->scale,
 							       max(tick, table->now_tick + 1)));
 		}
+	} else if (budget <= 0) {
+		next_ns = pause_for_reader(table);
 	} else if (table->wheel->precascade_tick != U64_MAX) {
 		next_ns = tw_time_to_ns(&table->scale,
 					(table->wheel->precascade_tick + 1) * tick_units);
@@ -460,11 +567,12 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	return next_ns;
 }
 
-/* Since when the timers in a lane's due queue could have been read. */
+/* Since when the timers at the front of a lane's due queue could have been read. */
 static __always_inline u64 due_since(const struct tw_table *table, u32 priority)
 {
 	u64 tick_ns = table->scale.tick_ns;
-	u64 since_ns = table->scale.epoch_ns + table->wheel->lanes[priority].cursor * tick_ns;
+	u64 since_ns = table->scale.epoch_ns +
+		       tw_lane_due_tick(&table->wheel->lanes[priority]) * tick_ns;
 	u64 armed_ns = table->overdue_ns[priority];
 
 	/* Those armed in the past are queued for the tick during which that was. */
@@ -542,7 +650,7 @@ static noinline struct twheel_expiry *collect_usual(struct tw_table *table, u32 
 						    const struct twheel_expiry *end)
 {
 	struct tw_wheel *wheel = table->wheel;
-	const u64 due_time = wheel->lanes[priority].cursor * table->scale.tick_units;
+	const u64 due_time = tw_lane_due_tick(&wheel->lanes[priority]) * table->scale.tick_units;
 	const u64 epoch_ns = table->scale.epoch_ns, unit_ns = table->scale.unit_ns;
 	const u64 usual = tw_word_filed(0, 0, priority);
 	const size_t head = wheel->lanes[priority].due;
@@ -567,6 +675,16 @@ static noinline struct twheel_expiry *collect_usual(struct tw_table *table, u32 
 	return record;
 }
 
+static noinline u32 lanes_with_work(struct tw_table *table)
+{
+	u32 count = 0;
+
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		count += tw_wheel_next_work(table->wheel, &table->wheel->lanes[priority]) <=
+			 table->now_tick;
+	return count;
+}
+
 /**
  * tw_delivery_collect() - take the next due timers out of the wheel
  * @table: the table
@@ -581,6 +699,7 @@ bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw
 {
 	struct twheel_expiry *record = run->records;
 	struct due_timer timer, found;
+	const struct tw_lane *lane;
 	struct twheel_expiry *end;
 	enum lane_state state;
 	u32 priority;
@@ -591,10 +710,12 @@ bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw
 		return false;
 	budget = budget_after_drain(table, now_ns) - TW_RUN_RECORDS;
 	state = choose_lane(table, &budget, &run->priority, &run->passing, &found);
+	run->blocked = unlikely(state == LANE_BEHIND) && lanes_with_work(table) > 1;
 	if (state != LANE_READY)
 		return state == LANE_BEHIND;
 
 	priority = run->priority;
+	lane = &table->wheel->lanes[priority];
 	end = record + min(most, fair_length(table, run));
 	run->last = !run->passing;
 	run->spans = 0;
@@ -605,8 +726,8 @@ bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw
 		record = collect_usual(table, priority, record + 1, end);
 		if (record == end)
 			break;
-		if (unlikely(look_at_front(table, priority, &timer) &&
-			     is_due(table, priority, &timer)))
+		if (unlikely(look_at_front(table, lane->due, &timer) &&
+			     is_due(table, priority, &timer) && !tw_lane_has_backlog(lane)))
 			continue;
 		state = advance_lane(table, priority, &budget, &found);
 		if (state != LANE_READY)

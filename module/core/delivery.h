@@ -20,6 +20,8 @@ struct tw_run {
 	u32 passing;
 	/* If they all fire, nothing else was due. */
 	bool last;
+	/* There are none, as a lane is behind, and a lower one has work that waits for it. */
+	bool blocked;
 	/* The clock reading that the records were counted at. */
 	u64 now_ns;
 	/*
@@ -38,11 +40,12 @@ u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 cop
 /*
  * How many times in a row a read may use up its budget and find no record. With nothing to
  * return yet, enough to cascade every timer through every level, so that a timer whose tick
- * has come is always found. With records to return, few, so that they are not held up.
+ * has come is always found. With records to return, few, so that they are not held up; unless
+ * a lane is blocked, which could be so at every read.
  */
-static inline u32 tw_delivery_patience(const struct tw_table *table, bool has_records)
+static inline u32 tw_delivery_patience(const struct tw_table *table, bool hurry)
 {
-	return 8 + (has_records ? 0 : table->capacity / TW_RINGS);
+	return 8 + (hurry ? 0 : table->capacity / TW_RINGS);
 }
 
 /*
@@ -65,13 +68,14 @@ static inline void tw_read_begin(struct tw_read *read, u64 now_ns, size_t room)
 	read->room = room;
 	read->done = 0;
 	read->fruitless = 0;
+	read->run.blocked = false;
 }
 
 /* Return: whether there is a run to copy, which may be empty. */
 static inline bool tw_read_collect(struct tw_table *table, struct tw_read *read)
 {
 	return read->done < read->room &&
-	       read->fruitless <= tw_delivery_patience(table, read->done) &&
+	       read->fruitless <= tw_delivery_patience(table, read->done && !read->run.blocked) &&
 	       tw_delivery_collect(table, read->now_ns,
 				   min_t(size_t, read->room - read->done, TW_RUN_RECORDS),
 				   &read->run);

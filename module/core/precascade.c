@@ -1,28 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The pace is how many timers to precascade in a tick. A crowded slot is started as late as
- * the pace allows, since most of its timers will be moved or cancelled first. As it shrinks,
- * that time moves later, so the work is spread out until the slot is due.
+ * A crowded slot is cascaded ahead of its time by a lead, which has two parts. The first is the
+ * time that the slot's own timers need, at the wheel's pace. The second is a head start, for all
+ * that may want the CPU at the same moment: the levels below, the other lanes and other wheels.
+ * The lead shrinks with the slot, so the work is spread out until the slot is due.
  *
  * The timers may still change afterwards, and callers can change them faster than the wheel
- * can find out. So the horizon is raised over them: each caller then gives a hint with its
- * change, and the wheel keeps up.
+ * can find out. So the horizon is raised over those that are dense: each caller then gives a
+ * hint with its change, and the wheel keeps up.
  */
 #include "precascade.h"
 
-/*
- * A slot is dense if the pace would take longer than the slot's own span. It is precascaded
- * up to this many times as fast: the earlier it starts, the more work is wasted on timers
- * that then move.
- */
-#define DENSE_HASTE 4
+/* The head start is the time for so many slots like this one, up to so many timers in all. */
+#define HEAD_START_SLOTS  16
+#define HEAD_START_TIMERS 250000
 
-static u64 start_tick(const struct tw_wheel *wheel, u32 level, u64 first_tick, u32 cost)
+/* Above level 0, a slot is dense if the pace would take so many times the slot's span. */
+#define DENSE_SPANS 4
+
+static const struct tw_lane *lane_of(const struct tw_wheel *wheel, size_t head)
 {
-	u64 paced = cost / wheel->pace + 1;
-	u64 lead = max(min(paced, tw_level_span(level)), paced / DENSE_HASTE);
+	return &wheel->lanes[wheel->banks[head / TW_BANK_SLOTS].lane];
+}
 
-	return first_tick - min(lead, first_tick);
+static bool can_cascade(const struct tw_wheel *wheel, size_t head)
+{
+	return wheel->child[head] || tw_wheel_can_spare(wheel, lane_of(wheel, head));
+}
+
+/* A head start holds a bank for longer, so a slot gets none if banks are running short. */
+static u64 start_tick(const struct tw_wheel *wheel, size_t head, u64 first_tick)
+{
+	u64 work = tw_list_cost(wheel, head);
+
+	if (wheel->child[head] ||
+	    (wheel->spare && lane_of(wheel, head)->children < TW_HEAD_START_BANKS))
+		work += min_t(u64, work * HEAD_START_SLOTS, HEAD_START_TIMERS);
+	return first_tick - min(work / wheel->pace + 1, first_tick);
 }
 
 static bool is_child(const struct tw_wheel *wheel, const struct tw_bank *bank)
@@ -40,17 +54,10 @@ static u64 first_tick_of(const struct tw_wheel *wheel, size_t head)
 	return first_tick + head % TW_BANK_SLOTS * tw_level_span(bank->level);
 }
 
-/*
- * Whether the wheel would fall behind if all the timers of a slot changed silently. Above
- * level 0 that takes many dense slots in a row, which only the cascade of a parent fills
- * fast enough.
- */
-static bool needs_hints(const struct tw_wheel *wheel, const struct tw_bank *bank, u32 cost)
+/* Whether the wheel would fall behind if all the timers of such slots changed silently. */
+static bool is_dense(const struct tw_wheel *wheel, u32 level, u32 cost)
 {
-	if (!bank->level)
-		return cost > wheel->pace;
-	return cost / wheel->pace / DENSE_HASTE > tw_level_span(bank->level) &&
-	       is_child(wheel, bank);
+	return cost > (level ? DENSE_SPANS * tw_level_span(level) : 1) * wheel->pace;
 }
 
 static void raise_horizon(struct tw_wheel *wheel, u64 last_tick)
@@ -58,18 +65,13 @@ static void raise_horizon(struct tw_wheel *wheel, u64 last_tick)
 	wheel->horizon = max(wheel->horizon, last_tick);
 }
 
-static bool can_cascade(const struct tw_wheel *wheel, size_t head)
-{
-	return wheel->child[head] ||
-	       tw_wheel_can_spare(wheel, &wheel->lanes[wheel->banks[head / TW_BANK_SLOTS].lane]);
-}
-
 /* Find the bank's most urgent slot. One that can get no child in time gets hints instead. */
 static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 {
 	struct tw_bank *bank = &wheel->banks[number];
-	u64 base = first_tick_of(wheel, number * TW_BANK_SLOTS);
-	u64 span = tw_level_span(bank->level);
+	const u64 base = first_tick_of(wheel, number * TW_BANK_SLOTS);
+	const u64 span = tw_level_span(bank->level);
+	const bool sorted = !bank->level || is_child(wheel, bank);
 	/* A later slot is never more urgent than a larger one. */
 	u32 largest = TW_CROWDED;
 
@@ -79,20 +81,22 @@ static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 		size_t head = number * TW_BANK_SLOTS + __ffs64(slots);
 		u64 first_tick = base + __ffs64(slots) * span;
 		u32 cost = tw_list_cost(wheel, head);
+		bool dense;
 		u64 start;
 
 		if (cost <= TW_CROWDED)
 			continue;
-		if (cost > wheel->pace && needs_hints(wheel, bank, cost))
+		dense = is_dense(wheel, bank->level, cost);
+		if (dense && sorted)
 			raise_horizon(wheel, first_tick + span - 1);
 		if (!bank->level || cost <= largest)
 			continue;
 		wheel->crowded |= BIT_ULL(number);
-		start = start_tick(wheel, bank->level, first_tick, cost);
-		if (start <= now && !can_cascade(wheel, head)) {
+		start = start_tick(wheel, head, first_tick);
+		if (start <= now && (dense || !can_cascade(wheel, head)))
 			raise_horizon(wheel, first_tick + span - 1);
+		if (start <= now && !can_cascade(wheel, head))
 			continue;
-		}
 		largest = cost;
 		/* Of the slots whose start has come, the earliest goes first. */
 		if (start < bank->start && bank->start > now)
@@ -101,13 +105,20 @@ static void plan_bank(struct tw_wheel *wheel, size_t number, u64 now)
 	}
 }
 
+/* Whether the slot at @head may be cascaded now. Others may have taken banks since its plan. */
+static bool may_start(const struct tw_wheel *wheel, size_t head, u64 now)
+{
+	return can_cascade(wheel, head) &&
+	       start_tick(wheel, head, first_tick_of(wheel, head)) <= now;
+}
+
 /* Plan for the banks that have changed, and for those whose time has come. */
 void tw_precascade_replan(struct tw_wheel *wheel, u64 now)
 {
 	for (u64 banks = wheel->crowded; banks; banks &= banks - 1) {
 		const struct tw_bank *bank = &wheel->banks[__ffs64(banks)];
 
-		if (bank->start <= now && !can_cascade(wheel, bank->wanted))
+		if (bank->start <= now && !may_start(wheel, bank->wanted, now))
 			wheel->unplanned |= BIT_ULL(__ffs64(banks));
 	}
 	/* Bank 0 has no slots. */

@@ -177,6 +177,20 @@ static inline u64 tw_wake_next(const struct twheel_map *map)
 	return READ_ONCE(map->next_ns);
 }
 
+/* The count of inserts by ioctl. Whoever sees it sees their words. */
+
+static inline void tw_map_set_ioctl_inserts(struct twheel_map *map, u64 count)
+{
+	/* Pairs with tw_map_ioctl_inserts(). */
+	smp_store_release(&map->ioctl_inserts, count);
+}
+
+static inline u64 tw_map_ioctl_inserts(const struct twheel_map *map)
+{
+	/* Pairs with tw_map_set_ioctl_inserts(). */
+	return smp_load_acquire(&map->ioctl_inserts);
+}
+
 /* The horizon. No barrier, as a hint that is missed or needless only changes who does the work. */
 
 static inline void tw_map_set_horizon(struct twheel_map *map, u64 time)

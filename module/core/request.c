@@ -114,6 +114,7 @@ static noinline int insert(struct tw_table *table, const struct twheel_request *
 			.missed = request->missed,
 			.backdated = time <= table->now_tick * table->scale.tick_units,
 		};
+	table->ioctl_inserts++;
 	tw_table_place(table, index, word, time, table->now_tick);
 	return 0;
 }
@@ -132,6 +133,7 @@ static __always_inline int insert_plain(struct tw_table *table, size_t index,
 		return GAVE_UP;
 	describe(table, index, old, now_tick, result);
 	result->flags |= TWHEEL_RESULT_APPLIED;
+	table->ioctl_inserts++;
 	tw_table_place(table, index, word, time, table->now_tick);
 	return 0;
 }
@@ -227,8 +229,11 @@ u32 tw_request_apply(struct tw_table *table, const struct twheel_request *reques
 			break;
 		*results = (struct twheel_result){ .error = (s16)ret };
 	}
+	if (!table->capacity)
+		return done;
+	tw_map_set_ioctl_inserts(table->map, table->ioctl_inserts);
 	/* A slot that grows crowded needs an earlier start than was planned. */
-	if (table->capacity && table->wheel->unplanned)
+	if (table->wheel->unplanned)
 		table->needs_pass = true;
 	return done;
 }

@@ -85,7 +85,8 @@ static noinline void take_hint(struct tw_table *table, u64 entry)
 	priority = array_index_nospec(priority, TW_LANES);
 	if (tw_word_state(word) == TWHEEL_IDLE ||
 	    (!(entry & TWHEEL_QUEUE_IF_IDLE) && (word & TWHEEL_WORD_FILED) &&
-	     tw_word_time(word) > table->wheel->lanes[priority].cursor * table->scale.tick_units))
+	     tw_word_time(word) >
+		     tw_lane_due_tick(&table->wheel->lanes[priority]) * table->scale.tick_units))
 		tw_table_file(table, index, 0);
 }
 
@@ -99,24 +100,27 @@ static void file_entry(struct tw_table *table, u64 entry, u64 past_tick)
 }
 
 /*
- * File the announcements from the position @free up to @end, and stop short of any that is not
- * for a one-shot timer of normal priority, due after @past_tick. This loop calls nothing, and
- * finds the slot only once for a series of equal words, as one turn of an event loop gives.
+ * File the entries from the position @free up to @end, and stop short of any that is not for a
+ * one-shot timer, due after @past_tick. They are announcements, or if @hints, hints of moves.
+ * This loop calls nothing, and finds the slot only once for a series of equal words, as one
+ * turn of an event loop gives.
  *
  * Return: the first position that was not taken.
  */
-static noinline u64 drain_usual(struct tw_table *table, u64 free, u64 end, u64 past_tick)
+static __always_inline u64 drain_usual(struct tw_table *table, u64 free, u64 end, u64 past_tick,
+				       bool hints)
 {
+	const u64 usual = TWHEEL_ARMED | (hints ? TWHEEL_WORD_FILED : 0);
 	const unsigned long capacity = table->capacity;
 	struct twheel_map *map = table->map;
 	TW_WORDS words = table->words;
 	struct tw_wheel *wheel = table->wheel;
-	struct tw_lane *lane = &wheel->lanes[TWHEEL_PRIORITY_NORMAL];
 	u64 last_word = 0;
 	size_t head = 0;
 
 	for (; free != end; free++) {
-		unsigned long index = min_t(u64, tw_queue_entry(map, free), ~0UL);
+		u64 entry = tw_queue_entry(map, free) ^ (hints ? TWHEEL_QUEUE_HINT : 0);
+		unsigned long index = min_t(u64, entry, ~0UL);
 		u64 *shared, word;
 
 		if (unlikely(index >= capacity))
@@ -126,36 +130,62 @@ static noinline u64 drain_usual(struct tw_table *table, u64 free, u64 end, u64 p
 		word = READ_ONCE(*shared);
 		if (word != last_word || !head) {
 			u64 tick = tw_tick_of_time(&table->scale, tw_word_time(word));
+			struct tw_lane *lane = &wheel->lanes[TWHEEL_PRIORITY_NORMAL];
 
-			if (unlikely((word & TW_WORD_ROUTE) != TWHEEL_ARMED || tick <= past_tick))
+			if (unlikely((word & TW_WORD_ROUTE) != usual)) {
+				u32 priority = tw_word_priority(word);
+
+				if ((word & TW_WORD_ROUTE & ~TWHEEL_WORD_PRIORITY_MASK) != usual ||
+				    priority >= TW_LANES)
+					break;
+				lane = &wheel->lanes[array_index_nospec(priority, TW_LANES)];
+			}
+			if (unlikely(tick <= past_tick))
 				break;
 			last_word = word;
 			head = tw_lane_head(lane, tick);
 			lane->idle_until = 0;
 		}
 		tw_queue_free(map, free);
-		tw_table_trace_file(table, index, TWHEEL_PRIORITY_NORMAL, tw_word_time(word));
+		tw_table_trace_file(table, index, tw_word_priority(word), tw_word_time(word));
 		tw_wheel_remove(wheel, index);
 		tw_list_append(wheel, head, TW_HEADS + index);
-		tw_word_flip_filed(shared, word);
+		if (!hints)
+			tw_word_flip_filed(shared, word);
 	}
 	return free;
+}
+
+static noinline u64 drain_announcements(struct tw_table *table, u64 free, u64 end, u64 past_tick)
+{
+	return drain_usual(table, free, end, past_tick, false);
+}
+
+static noinline u64 drain_moves(struct tw_table *table, u64 free, u64 end, u64 past_tick)
+{
+	return drain_usual(table, free, end, past_tick, true);
 }
 
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 {
 	const u64 first = TWHEEL_QUEUE_FREE(table->head), end = first + TWHEEL_QUEUE_SIZE;
-	u64 free = first;
+	u64 free = first, entry;
 
-	past_tick = max(past_tick, table->wheel->lanes[TWHEEL_PRIORITY_NORMAL].cursor);
-	while ((free = drain_usual(table, free, end, past_tick)) != end) {
-		u64 entry = tw_queue_entry(table->map, free);
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		past_tick = max(past_tick, table->wheel->lanes[priority].cursor);
+	while (free != end && (entry = tw_queue_entry(table->map, free)) != free) {
+		u64 next = free;
 
-		if (entry == free)
-			break;
-		/* Rubbish is consumed like an index, which also repairs the queue. */
-		tw_queue_free(table->map, free++);
-		file_entry(table, entry, past_tick);
+		if (entry < table->capacity)
+			next = drain_announcements(table, free, end, past_tick);
+		else if (!(entry & TWHEEL_QUEUE_IF_IDLE))
+			next = drain_moves(table, free, end, past_tick);
+		if (next == free) {
+			/* Rubbish is consumed like an index, which also repairs the queue. */
+			tw_queue_free(table->map, next++);
+			file_entry(table, entry, past_tick);
+		}
+		free = next;
 	}
 	table->head += free - first;
 	tw_queue_set_head(table->map, table->head);

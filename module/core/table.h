@@ -27,7 +27,7 @@
 #include "wheel.h"
 
 /* The most timers that one pass, or one tw_delivery_collect(), looks at. */
-#define TW_BUDGET 512
+#define TW_BUDGET 448
 
 /* Finding a slot, or a periodic timer's tick, costs about this many plain timers. */
 #define TW_SEARCH_COST 4
@@ -74,6 +74,7 @@ struct tw_table {
 	/* The trusted copies of what the map publishes. */
 	u64 head;
 	u64 wake;
+	u64 ioctl_inserts;
 	/* As ticks: the last that is inside the horizon, and the first at or above the floor. */
 	u64 horizon;
 	u64 floor;
@@ -84,6 +85,8 @@ struct tw_table {
 	bool needs_pass;
 	/* Records have been read since the last pass, and their handlers wait for the next. */
 	bool delivering;
+	/* When a pass last used up its budget while a record waited, or 0. */
+	u64 paused_ns;
 	/* The owner has records to be read that are in no lane: those of ended journals. */
 	bool has_orphans;
 	/* A timer that is not of normal priority has been filed. */

@@ -2,7 +2,7 @@
 /* Moving a lane's cursor, and finding its next work. wheel.h has the design. */
 #include "wheel.h"
 
-#define QUEUES_PER_LANE 3
+#define QUEUES_PER_LANE 4
 
 static_assert(TW_BANKS < 64, "one word has a bit for each bank");
 
@@ -27,8 +27,10 @@ void tw_wheel_init(struct tw_wheel *wheel, u64 now, u32 pace)
 
 		lane->cursor = now;
 		lane->idle_until = U64_MAX;
+		lane->backlog_tick = U64_MAX;
 		lane->due = 1 + i * QUEUES_PER_LANE;
-		lane->overdue = lane->due + 1;
+		lane->arrivals = lane->due + 1;
+		lane->overdue = lane->due + 2;
 		for (u32 level = 0; level < TW_RINGS; level++, bank++) {
 			lane->levels[level] = bank * TW_BANK_SLOTS;
 			wheel->banks[bank].level = level;
@@ -132,7 +134,7 @@ static u32 take_child(struct tw_wheel *wheel, struct tw_lane *lane, size_t head)
 	u32 child = wheel->child[head];
 
 	/* A bank is about to be free, so plan again for the slots that could get none. */
-	if (!tw_wheel_can_spare(wheel, lane))
+	if (!tw_wheel_can_spare(wheel, lane) || lane->children == TW_HEAD_START_BANKS)
 		wheel->unplanned |= wheel->crowded;
 	wheel->child[head] = 0;
 	wheel->banks[head / TW_BANK_SLOTS].parents &= ~BIT_ULL(head % TW_BANK_SLOTS);
@@ -208,21 +210,59 @@ static void earliest_slot(struct tw_wheel *wheel, struct tw_lane *lane, struct t
 	slot->first_tick = U64_MAX;
 }
 
+/* Whether the cursor has left a slot waiting since before @now. */
+bool tw_wheel_lags(struct tw_wheel *wheel, struct tw_lane *lane, u64 now)
+{
+	struct tw_slot slot;
+
+	earliest_slot(wheel, lane, &slot);
+	return slot.first_tick < now;
+}
+
+/* The due queue has timers, and is not a backlog. Make them arrivals, to be checked. */
+void tw_wheel_begin_backlog(struct tw_wheel *wheel, struct tw_lane *lane)
+{
+	move_list(wheel, lane->due, lane->arrivals);
+	lane->backlog_tick = lane->cursor;
+}
+
+/* Put any arrivals in the due queue unchecked, which is then no backlog. */
+static void end_backlog(struct tw_wheel *wheel, struct tw_lane *lane)
+{
+	const struct tw_link arrivals = wheel->links[lane->arrivals];
+
+	lane->backlog_tick = U64_MAX;
+	if (arrivals.next == lane->arrivals)
+		return;
+	tw_list_splice(wheel, lane->due, arrivals.next, arrivals.prev, 0);
+	tw_list_start_at(wheel, lane->arrivals, lane->arrivals);
+}
+
 /**
  * tw_wheel_advance() - move a lane's cursor towards @now
  * @wheel: the wheel
- * @lane: a lane with an empty due queue
+ * @lane: a lane with an empty due queue, or with a backlog and no arrivals
  * @now: the present tick, which goes back only with tw_wheel_rewind()
  * @slot: set to the slot that is in the way
  *
  * Return: true if @slot must be emptied before the cursor can go on. Otherwise
- * the due queue has been filled, or the cursor has reached @now.
+ * the due queue or the arrivals have been filled, or the cursor has reached @now.
  */
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot)
 {
 	bool overdue = has_overdue(wheel, lane);
+	u32 queue = lane->due;
 	u64 stop = now;
 
+	if (tw_lane_has_backlog(lane)) {
+		if (tw_list_empty(wheel, lane->due)) {
+			end_backlog(wheel, lane);
+			if (!tw_list_empty(wheel, lane->due))
+				return false;
+		} else {
+			queue = lane->arrivals;
+		}
+	}
 	if (overdue) {
 		if (tw_list_empty(wheel, lane->overdue)) {
 			move_list(wheel, lane->overdue + 1, lane->overdue);
@@ -235,7 +275,7 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 	if (slot->first_tick > stop) {
 		tw_lane_move(wheel, lane, stop);
 		if (overdue)
-			move_list(wheel, lane->overdue, lane->due);
+			move_list(wheel, lane->overdue, queue);
 		return false;
 	}
 	if (slot->level) {
@@ -245,7 +285,7 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 		return true;
 	}
 	tw_lane_move(wheel, lane, slot->first_tick);
-	move_list(wheel, slot->head, lane->due);
+	move_list(wheel, slot->head, queue);
 	return false;
 }
 
@@ -367,6 +407,8 @@ u32 tw_wheel_rewind(struct tw_wheel *wheel, u64 now)
 		lane->release[1] = min(lane->release[1], now);
 		if (lane->cursor <= now)
 			continue;
+		/* Its timers have to be checked again, against the new cursor. */
+		end_backlog(wheel, lane);
 		lists += recall_banks(wheel, lane);
 		lists += leave_slot(wheel, lane, tw_level_of_bit[__fls(now ^ lane->cursor)]);
 		lane->cursor = now;
@@ -385,7 +427,7 @@ u64 tw_wheel_next_work(struct tw_wheel *wheel, struct tw_lane *lane)
 
 	if (lane->idle_until == U64_MAX)
 		return U64_MAX;
-	if (!tw_list_empty(wheel, lane->due) || has_overdue(wheel, lane))
+	if (tw_lane_has_due(wheel, lane) || has_overdue(wheel, lane))
 		return lane->cursor;
 	earliest_slot(wheel, lane, &slot);
 	return slot.first_tick;

@@ -18,9 +18,13 @@
  * A lane is a whole set of levels with a cursor of its own. There is one for
  * each priority, so a backlog of low timers never hides a high one. A lane's
  * cursor is the last tick that it expired, and that tick's timers are in its due
- * queue. The cursor stands still until that is empty, so a timer that turns out to
- * have moved can still be put on its right tick. A timer that is added for a tick
- * that has already come waits in one of the lane's two overdue queues.
+ * queue. The cursor stands still until each of those has been read or checked, so
+ * one that turns out to have moved can still be put on its right tick. A timer that
+ * is added for a tick that has already come waits in one of the two overdue queues.
+ *
+ * If the reader lags, the due queue becomes a backlog: it holds the checked timers
+ * of many ticks, in order. Each new tick's timers then wait in the lane's arrivals
+ * until they have been checked, and the cursor keeps up with the clock.
  *
  * A timer enters at the level of the highest bit in which its tick differs from
  * the cursor. It then only ever goes down one level at a time, from the front of
@@ -49,6 +53,8 @@
 /* Spare banks are the children of precascaded slots. One lane cannot take them all. */
 #define TW_SPARE_BANKS	    24
 #define TW_LANE_SPARE_BANKS 16
+/* A lane that has this many children takes no more than it needs. See precascade.c. */
+#define TW_HEAD_START_BANKS 6
 
 /*
  * Each slot and queue is a circular list with a head, linked by node number. Node 0 stands
@@ -78,8 +84,11 @@ struct tw_lane {
 	u64 idle_until;
 	/* Each overdue queue joins the due queue once the cursor has passed this tick's timers. */
 	u64 release[2];
-	/* Heads: of the due queue, and of the older overdue queue. */
+	/* The tick at the front of the backlog, or U64_MAX if the due queue is not one. */
+	u64 backlog_tick;
+	/* Heads: of the due queue, of the arrivals, and of the older overdue queue. */
 	u32 due;
+	u32 arrivals;
 	u32 overdue;
 	/* Each level's first head, or 0 while a due slot has the bank for its child. */
 	u32 levels[TW_RINGS];
@@ -147,6 +156,8 @@ bool tw_wheel_add_overdue(struct tw_wheel *wheel, struct tw_lane *lane, u32 time
 void tw_wheel_put_back(struct tw_wheel *wheel, struct tw_lane *lane, u32 timer);
 void tw_wheel_enter(struct tw_wheel *wheel, struct tw_lane *lane, u64 tick);
 bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, struct tw_slot *slot);
+bool tw_wheel_lags(struct tw_wheel *wheel, struct tw_lane *lane, u64 now);
+void tw_wheel_begin_backlog(struct tw_wheel *wheel, struct tw_lane *lane);
 void tw_wheel_begin_cascade(struct tw_wheel *wheel, struct tw_slot *slot);
 void tw_wheel_end_cascade(struct tw_wheel *wheel, const struct tw_slot *slot, u32 taken);
 u32 tw_wheel_rewind(struct tw_wheel *wheel, u64 now);
@@ -161,6 +172,17 @@ static inline u64 tw_level_span(size_t level)
 static inline bool tw_wheel_can_spare(const struct tw_wheel *wheel, const struct tw_lane *lane)
 {
 	return wheel->spare && lane->children < TW_LANE_SPARE_BANKS;
+}
+
+static inline bool tw_lane_has_backlog(const struct tw_lane *lane)
+{
+	return unlikely(lane->backlog_tick != U64_MAX);
+}
+
+/* The tick of the timers at the front of the due queue. */
+static inline u64 tw_lane_due_tick(const struct tw_lane *lane)
+{
+	return min(lane->backlog_tick, lane->cursor);
 }
 
 /* Move the cursor to @tick. The caller knows that @lane has no work before that. */
@@ -315,14 +337,19 @@ static inline void tw_wheel_weigh(struct tw_wheel *wheel, size_t timer, u32 extr
 	*until_count -= min_t(u32, extra, *until_count - 1);
 }
 
-/* Find the timer at the front of the due queue, and leave it there. */
-static inline bool tw_wheel_first_due(const struct tw_wheel *wheel, const struct tw_lane *lane,
-				      u32 *timer)
+/* Find the timer at the front of the queue at @head, and leave it there. */
+static inline bool tw_list_first(const struct tw_wheel *wheel, size_t head, u32 *timer)
 {
-	size_t node = wheel->links[lane->due].next;
+	size_t node = wheel->links[head].next;
 
 	*timer = node - TW_HEADS;
 	return node >= TW_HEADS;
+}
+
+/* Whether any timer that the cursor has reached is still in @lane. */
+static inline bool tw_lane_has_due(const struct tw_wheel *wheel, const struct tw_lane *lane)
+{
+	return !tw_list_empty(wheel, lane->due) || !tw_list_empty(wheel, lane->arrivals);
 }
 
 /* Take out the timer at the front of @slot. */

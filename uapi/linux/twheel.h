@@ -76,10 +76,13 @@ enum twheel_state {
  *
  * A timer armed in the past queues behind those already due, with two provisos.
  * Through the mapping, a move to a later time that is still past, or an insert
- * just as the wheel comes due, takes its own tick's place instead. And while the
+ * just as the wheel comes due, may take its own tick's place instead. And while the
  * reader lags, timers that came due since may pass it, and a refused insert on
  * its index, a redelivery or a death may send it to the back again. After a wall clock
  * is set back by 0.1 s or less, a timer for the time that repeats may count as such.
+ *
+ * While the reader lags, a due timer that is moved with no hint may keep its old place, if
+ * its new deadline has come by the time that the reader gets there. See "Hinting" below.
  */
 enum twheel_priority {
 	TWHEEL_PRIORITY_NORMAL = 0,
@@ -385,8 +388,9 @@ struct twheel_sweep {
  *	their tick, or from when they were armed or redelivered if that is later.
  *	Bucket n takes what is under 2^n and fits no earlier one; the last takes
  *	the rest. Timers armed in the past share these times: one may be counted
- *	from a later one's arming, or be out by up to a tick. None is counted from
- *	before the wheel noticed a step back, or one forward of over 0.1 s.
+ *	from a later one's arming, or be out by up to a tick, or while the reader lags, be
+ *	counted like the record before it. None is counted from before the wheel noticed
+ *	a step back, or one forward of over 0.1 s.
  */
 struct twheel_counters {
 	__u64 fired;
@@ -567,6 +571,8 @@ struct twheel_stats {
  *	From then on TWHEEL_WAITING_MIXED, and TWHEEL_WAITING() of each priority
  *	that may have had a due record at the last read or poll. A reader can so
  *	tell what should pass the rest of its batch. The kernel writes it.
+ * @ioctl_inserts: how many inserts have been made by ioctl. It rises before each such call
+ *	returns, so a program can tell that words have changed. The kernel writes it.
  * @reserved1: left alone; keeps @horizon off the kernel's cache line
  * @horizon: a word; see "Hinting". The kernel may raise or lower it at any time.
  * @floor: a word; see "Blind stores". The kernel raises it above each word that it
@@ -590,7 +596,8 @@ struct twheel_map {
 	__aligned_u64 ready;
 	__aligned_u64 next_ns;
 	__aligned_u64 waiting;
-	__aligned_u64 reserved1[2];
+	__aligned_u64 ioctl_inserts;
+	__aligned_u64 reserved1[1];
 	__aligned_u64 horizon;
 	__aligned_u64 floor;
 	__aligned_u64 storing;

@@ -9,13 +9,6 @@
 
 #define TW_FREE_CACHE 64
 
-/* Other C libraries cannot dlopen() a library that uses the faster model. */
-#ifdef __GLIBC__
-#define TW_FAST_TLS __attribute__((__tls_model__("initial-exec")))
-#else
-#define TW_FAST_TLS
-#endif
-
 #define TW_JOURNAL_PAGES 32
 
 /* See journal.h. A position counts the records of all its pages. */
@@ -62,6 +55,9 @@ struct tw_local {
 	bool joined;
 	/* The objects' mode is TW_LOCK_FREE. */
 	bool lock_free;
+	/* The bounds are true but for inserts by ioctl; and a thread is searching them. */
+	bool bounds_hold;
+	__aligned_u64 searching;
 	/* Guards the rest of the handle, and a process engine. Never held during a callback. */
 	struct tw_lock lock;
 	struct tw_journal journal;
@@ -71,6 +67,8 @@ struct tw_local {
 struct tw_family {
 	/* The process whose handle it is, or 0 once that has closed it. */
 	pid_t pid;
+	/* A child may have changed raw ids on the device. */
+	bool shares_words;
 };
 
 /* How timer objects are started and stopped. A handle only goes down this list. */
@@ -105,6 +103,8 @@ struct twheel {
 	u64 owner_key;
 	/* The calls that are under way. See call.h. */
 	struct tw_call *calls;
+	/* See bounds.h. NULL until twheel_earliest() is called. */
+	struct tw_bounds *bounds;
 	bool one_thread;
 	bool attached;
 	bool has_owners;

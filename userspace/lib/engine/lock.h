@@ -13,6 +13,13 @@
 
 #include "core/portable.h"
 
+/* Other C libraries cannot dlopen() a library that uses the faster model. */
+#ifdef __GLIBC__
+#define TW_FAST_TLS __attribute__((__tls_model__("initial-exec")))
+#else
+#define TW_FAST_TLS
+#endif
+
 #define TW_BIASES 32
 
 /* What a blind store goes by: these two fields of the map. See blind.h. */

@@ -82,8 +82,11 @@ int tw_process_pass(struct tw_engine *engine, bool after_read)
 	u64 now_ns = tw_process_now(engine);
 	u64 pass_ns = tw_delivery_pass(table, now_ns);
 
-	if (tw_table_ready(table) || (pass_ns <= now_ns && pass_ns != TWHEEL_NEVER))
+	process->behind = pass_ns <= now_ns && pass_ns != TWHEEL_NEVER;
+	if (tw_table_ready(table) || process->behind)
 		pass_ns = TW_AT_ONCE;
+	if (pass_ns != TW_AT_ONCE || after_read || now_ns < process->owed_ns)
+		process->owed_ns = max(pass_ns, now_ns);
 	process->pass_ns = pass_ns;
 	table->counters.wakeups += tw_table_ready(table) && (!was_ready || after_read);
 	/* A read that leaves work behind signals again, for edge-triggered waiters. */

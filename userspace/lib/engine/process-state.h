@@ -14,6 +14,10 @@ struct tw_process {
 	/* The alarm is the earlier of these: for the next pass, and for tw_engine_signal(). */
 	u64 pass_ns;
 	u64 signal_ns;
+	/* From when a pass is owed: no earlier than the last read, and perhaps still ahead. */
+	u64 owed_ns;
+	/* The last pass asked for the next at once, and not just because a record waits. */
+	bool behind;
 	/* The sum of the steps of a manual clock, modulo 2^64. */
 	u64 manual_steps_ns;
 

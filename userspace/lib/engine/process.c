@@ -13,6 +13,9 @@
 #include "process-memory.h"
 #include "process.h"
 
+/* Each such time that the program was busy earns a pass, which takes up to a fifth of it. */
+#define CATCH_UP_NS (TW_BUDGET * 500ULL)
+
 /* A busy wheel has its next pass on the next tick anyway, so that time costs it nothing. */
 static void choose_signal_time(struct tw_engine *engine)
 {
@@ -32,28 +35,67 @@ static void process_signal(struct tw_engine *engine)
 	tw_alarm_update(engine, engine->signal == TW_SIGNAL_NOW);
 }
 
+/* Read what there is room for, and then make a pass. */
+static __always_inline int read_and_pass(struct tw_engine *engine, struct tw_read *read,
+					 struct twheel_expiry *records, bool signal)
+{
+	struct tw_table *table = &engine->process->table;
+
+	while (tw_read_collect(table, read)) {
+		u32 copied = read->run.count;
+
+		memcpy(records + read->done, read->run.records, copied * sizeof(*records));
+		if (tw_table_on_wall(table))
+			copied = tw_wall_confirm(table, read, tw_process_now(engine), copied);
+		tw_read_commit(table, read, copied);
+	}
+	if (signal && read->done > 1) {
+		engine->signal = TW_SIGNAL_SOON;
+		choose_signal_time(engine);
+	}
+	return tw_process_pass(engine, true);
+}
+
+/*
+ * Make the passes that an interrupt would have made since @owed_ns, while the program was busy.
+ * Return: false if that is none.
+ */
+static noinline bool catch_up(struct tw_engine *engine, u64 owed_ns)
+{
+	/* A thread's wheels share its time, or each would make the others' turns longer. */
+	static TW_FAST_TLS __thread u64 spent_until_ns;
+	struct tw_table *table = &engine->process->table;
+	/* The time that a step of a wall clock skipped was nobody's. */
+	const u64 since_ns = max(owed_ns, table->wall.stepped_ns), now_ns = table->now_ns;
+	u64 steady_ns, from_ns;
+	bool behind = true;
+
+	if (engine->kind == TWHEEL_ENGINE_MANUAL || now_ns <= since_ns)
+		return false;
+	steady_ns = tw_clock_ns(CLOCK_MONOTONIC);
+	from_ns = max(spent_until_ns, steady_ns - min(now_ns - since_ns, steady_ns));
+	for (spent_until_ns = from_ns; behind && spent_until_ns + CATCH_UP_NS <= steady_ns;
+	     spent_until_ns += CATCH_UP_NS) {
+		table->paused_ns = 0;
+		behind = tw_delivery_pass(table, now_ns) <= now_ns;
+	}
+	return spent_until_ns != from_ns;
+}
+
 static int process_read(struct tw_engine *engine, struct twheel_expiry *records, u32 count,
 			bool signal)
 {
-	struct tw_table *table = &engine->process->table;
+	struct tw_process *process = engine->process;
+	u64 owed_ns = process->owed_ns;
 	struct tw_read read;
 	int ret;
 
 	tw_read_begin(&read, tw_process_now(engine), count);
-	while (tw_read_collect(table, &read)) {
-		u32 copied = read.run.count;
-
-		memcpy(records + read.done, read.run.records, copied * sizeof(*records));
-		if (tw_table_on_wall(table))
-			copied = tw_wall_confirm(table, &read, tw_process_now(engine), copied);
-		tw_read_commit(table, &read, copied);
+	for (;; owed_ns = TWHEEL_NEVER, read.fruitless = 0) {
+		ret = read_and_pass(engine, &read, records, signal);
+		if (likely(!process->behind) || !catch_up(engine, owed_ns))
+			return read.done ? (int)read.done : ret;
 	}
-	if (signal && read.done > 1) {
-		engine->signal = TW_SIGNAL_SOON;
-		choose_signal_time(engine);
-	}
-	ret = tw_process_pass(engine, true);
-	return read.done ? (int)read.done : ret;
 }
 
 static void process_poll(struct tw_engine *engine)
@@ -95,6 +137,7 @@ int tw_process_open(struct tw_engine *engine, enum twheel_engine kind, struct tw
 		return -ENOMEM;
 	process->alarm_ns = TWHEEL_NEVER;
 	process->pass_ns = TWHEEL_NEVER;
+	process->owed_ns = TWHEEL_NEVER;
 	tw_queue_init(&process->map);
 	tw_table_configure(&process->table, setup, 0);
 	tw_table_adopt(&process->table, &process->map, NULL, 0);

@@ -80,11 +80,11 @@ static void a_crowded_slot_is_begun_late_and_then_lowered_without_a_pause(void *
 	const uint64_t slot = 4096 * TICK, due = (now() / slot + 2) * slot;
 
 	insert_many(0, 50000, due + slot / 2, TWHEEL_PRIORITY_NORMAL);
-	wait_until(due - 200 * TICK);
+	wait_until(due - 700 * TICK);
 	assert_int_equal(stats().counters.cascaded, 0);
 	while (!stats().counters.cascaded)
 		wait_until(now() + TICK);
-	assert_true(now() <= due - 100 * TICK);
+	assert_true(now() <= due - 600 * TICK);
 	assert_int_equal(stats().counters.cascaded, 50000);
 	assert_false(is_readable(twheel_fd(wheel), 0));
 }
@@ -99,6 +99,42 @@ static void a_read_finds_a_due_timer_behind_any_number_of_cancelled_ones(void **
 		cancel(id);
 	assert_int_equal(twheel_read(wheel, &record, 1), 1);
 	assert_int_equal(record.id, 49999);
+}
+
+static void the_work_behind_an_unread_timer_does_not_wait_for_the_reader(void **state)
+{
+	const uint64_t first = tick_after(SEC);
+	uint64_t cascaded;
+
+	/* Each slot is too small to be precascaded. */
+	for (uint64_t id = 0; id < 10000; id++)
+		insert(id, first + id * TICK);
+	for (uint64_t id = 1; id < 9999; id++)
+		cancel(id);
+	while (now() < first + 10002 * TICK)
+		wait_until(now() + 64 * TICK);
+	cascaded = stats().counters.cascaded;
+	assert_int_equal(next_record().id, 0);
+	assert_int_equal(next_record().id, 9999);
+	assert_int_equal(stats().counters.cascaded, cascaded);
+}
+
+static void a_backlog_keeps_the_order_and_the_lateness_of_its_ticks(void **state)
+{
+	static const uint64_t order[] = { 2, 3, 0, 4, 1, 5 };
+	const uint64_t first = tick_after(SEC);
+
+	for (uint64_t id = 0; id < 6; id++)
+		insert(id, first + 10 * id * TICK);
+	/* One is moved before it joins the backlog, and one after. */
+	insert(1, first + 45 * TICK);
+	wait_until(first + 25 * TICK);
+	insert(0, first + 35 * TICK);
+	wait_until(first + 60 * TICK);
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		assert_int_equal(next_record().id, order[i]);
+	assert_int_equal(stats().counters.lateness_sum_us,
+			 (40 + 30 + 25 + 20 + 15 + 10) * TICK / USEC);
 }
 
 static uint64_t resident_bytes(void)
@@ -158,6 +194,8 @@ static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(a_crowded_slot_leaves_little_to_do_on_the_tick_that_it_is_due),
 	cmocka_unit_test(a_crowded_slot_is_begun_late_and_then_lowered_without_a_pause),
 	cmocka_unit_test(a_read_finds_a_due_timer_behind_any_number_of_cancelled_ones),
+	cmocka_unit_test(the_work_behind_an_unread_timer_does_not_wait_for_the_reader),
+	cmocka_unit_test(a_backlog_keeps_the_order_and_the_lateness_of_its_ticks),
 	cmocka_unit_test(a_reservation_takes_its_pages_at_once_and_a_high_index_does_not),
 	cmocka_unit_test(an_advance_jumps_over_restarts_and_a_loop_of_waits_does_not),
 };

@@ -118,7 +118,7 @@ void rig_expire(struct rig *rig, u32 budget)
 	u32 timer;
 
 	while (budget) {
-		if (tw_wheel_first_due(rig->wheel, rig->lane, &timer)) {
+		if (tw_list_first(rig->wheel, rig->lane->due, &timer)) {
 			fire(rig, timer);
 			budget--;
 			continue;
@@ -129,7 +129,7 @@ void rig_expire(struct rig *rig, u32 budget)
 
 			rig->cascaded_when_due += done;
 			budget -= done;
-		} else if (!tw_wheel_first_due(rig->wheel, rig->lane, &timer)) {
+		} else if (!tw_list_first(rig->wheel, rig->lane->due, &timer)) {
 			assert_int_equal(rig->lane->cursor, rig->now);
 			assert_true(list_front(&rig->waiting).tick > rig->now);
 			assert_int_equal(rig->overdue.first, rig->overdue.end);
@@ -158,7 +158,7 @@ void rig_take_and_put_back(struct rig *rig, u32 count)
 {
 	u32 timer;
 
-	if (!count || !tw_wheel_first_due(rig->wheel, rig->lane, &timer))
+	if (!count || !tw_list_first(rig->wheel, rig->lane->due, &timer))
 		return;
 	tw_wheel_remove(rig->wheel, timer);
 	rig_take_and_put_back(rig, count - 1);
