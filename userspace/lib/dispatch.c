@@ -31,6 +31,8 @@ struct dispatch {
 	bool repeated;
 	int delivered;
 	int error;
+	/* How many records in a row have passed the batch, with more of them due. */
+	int flood;
 	/* The engine last said which priorities wait at this time, which holds for so long. */
 	u64 polled_ns, poll_lasts_ns;
 };
@@ -120,16 +122,23 @@ static void preempt(struct dispatch *dispatch)
 		engine->calls->poll(engine);
 		note_poll(dispatch, now_ns);
 	}
-	/* One at a time, as the engine may first give each lower priority its fair turn. */
+	/* The engine may first give each lower priority its fair turn. */
 	for (u32 tries = 0; tries < TW_LANES; tries++) {
+		/* Lower ones follow the higher, so read several only deep into a flood. */
+		const int most = wheel->pending.count < 2 * BATCH ? dispatch->flood / 4 + 1 : 1;
+		int count;
+
 		if (!(tw_wake_waiting(engine->map) & higher) ||
-		    wheel->pending.count >= 2 * HELD_BACK_MAX || fill(dispatch, 1) <= 0)
+		    wheel->pending.count >= 2 * HELD_BACK_MAX ||
+		    fill(dispatch, min(most, BATCH)) <= 0)
 			break;
 		tw_engine_signal(engine, TW_SIGNAL_SOON);
-		if (tw_pending_outranked_by(&wheel->pending) != higher) {
-			dispatch->budget++;
+		count = tw_pending_count_of(&wheel->pending, higher);
+		dispatch->budget += count;
+		dispatch->flood = tw_wake_waiting(engine->map) & higher ? dispatch->flood + count :
+									  0;
+		if (count)
 			break;
-		}
 	}
 }
 

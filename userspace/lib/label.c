@@ -5,10 +5,9 @@
 
 static noinline struct tw_label *make_label(struct twheel *wheel, u32 index)
 {
-	struct tw_label *label;
+	struct tw_label *label = tw_array_item(&wheel->labels, index, sizeof(*label));
 
 	tw_lock(wheel);
-	label = tw_array_item(&wheel->labels, index, sizeof(*label));
 	tw_debug_page_post(wheel);
 	tw_unlock(wheel);
 	return label;

@@ -6,17 +6,21 @@
 #include "journal.h"
 #include "owner.h"
 
+/* How many indexes that hold timers an allocation passes before others may have the lock. */
+#define INDEXES_PER_HOLD 256
+
 void *tw_array_item(struct tw_segments *array, u32 index, size_t size)
 {
 	size_t segment = tw_segment_of(index);
 
-	if (!array->starts[segment]) {
+	if (!tw_segments_find(array, index, size)) {
 		/* From the heap, where a leak checker looks for pointers to live objects. */
 		void *start = calloc(tw_segment_length(segment), size);
 
 		if (!start)
 			return NULL;
-		tw_segments_add(array, segment, start, size);
+		if (tw_segments_add(array, segment, start, size) != start)
+			free(start);
 	}
 	return tw_segments_item(array, index, size);
 }
@@ -34,16 +38,17 @@ static int make_room(struct twheel *wheel, u32 index, bool adopting)
 
 	if (tw_has_shared_ids(wheel))
 		return -EBUSY;
-	if (index >= tw_capacity(wheel)) {
-		/* A dispatch needs the lock, and the device takes long to grow. */
+	if (index >= tw_capacity(wheel) || !tw_owner_find(wheel, index)) {
+		/* A dispatch needs the lock, and a large table takes long to grow. */
 		tw_unlock(wheel);
-		ret = tw_handle_grow(wheel, (u64)index + 1);
+		ret = tw_make_word(wheel, index);
+		if (!ret && !tw_array_item(&wheel->owners, index, sizeof(struct tw_owner)))
+			ret = -ENOMEM;
 		tw_lock(wheel);
 		if (ret)
 			return ret;
 	}
-	if (!tw_array_item(&wheel->owners, index, sizeof(struct tw_owner)) ||
-	    !tw_bitmap_make_room(&wheel->in_use, index))
+	if (!tw_bitmap_make_room(&wheel->in_use, index))
 		return -ENOMEM;
 	if (!wheel->has_owners) {
 		ret = tw_journal_open(wheel) ?: tw_handle_own(wheel, adopting);
@@ -106,6 +111,8 @@ int tw_owner_fill_cache(struct twheel *wheel, u32 most)
 			   (owner->generation & ~0xffU) |
 				   tw_word_tag(READ_ONCE(*tw_word_of(wheel, index))));
 		tw_owner_set_use(owner, TW_NAMED_ID);
+		if (index % INDEXES_PER_HOLD == INDEXES_PER_HOLD - 1)
+			tw_lock_yield(&wheel->local->lock);
 		return 0;
 	}
 	index = tw_bitmap_first_clear(&wheel->in_use);

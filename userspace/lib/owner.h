@@ -26,14 +26,17 @@ struct tw_owner {
 static_assert(offsetof(struct tw_owner, timer) == sizeof(struct tw_owner_head),
 	      "twheelctl reads it");
 
-/* These three need the lock, which the first two may drop while the table grows. */
+/* These three need the lock, which the first two may drop meanwhile. */
 int tw_owner_fill_cache(struct twheel *wheel, u32 most);
 /* Take this very index. The caller then sets its use. */
 int tw_owner_take(struct twheel *wheel, u32 index);
 void tw_owner_flush_cache(struct twheel *wheel);
 
 int tw_owner_check_slowly(struct twheel *wheel, u64 id);
-/* An item of @array for @index, which is zeroed if it is new. NULL if there is no memory. */
+/*
+ * An item of @array for @index, which is zeroed if it is new. NULL if there is no memory.
+ * That can take long, so do not hold the lock.
+ */
 void *tw_array_item(struct tw_segments *array, u32 index, size_t size);
 void tw_array_free(struct tw_segments *array);
 

@@ -76,6 +76,18 @@ static inline u32 tw_pending_outranked_by(const struct tw_pending *pending)
 	return BIT(TWHEEL_PRIORITY_HIGH) | BIT(TWHEEL_PRIORITY_NORMAL);
 }
 
+/* How many records have one of the @priorities, which has a bit for each. */
+static inline int tw_pending_count_of(const struct tw_pending *pending, u32 priorities)
+{
+	int count = 0;
+
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		if (priorities & BIT(priority))
+			count += (int)(pending->lists[priority].end -
+				       pending->lists[priority].first);
+	return count;
+}
+
 /* tw_pending_take(), if the wheel has only normal timers and the first record is ripe. */
 static __always_inline bool tw_pending_take_first(struct tw_pending *pending, u64 until_ns,
 						  struct twheel_expiry *record)
