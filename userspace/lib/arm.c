@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Changing a word, and telling the engine: by an announcement, a hint or a kick. */
 #include "arm.h"
+#include "bounds.h"
 #include "core/request.h"
 #include "engine/process.h"
 #include "generation.h"
@@ -52,6 +53,7 @@ static noinline int kick_or_undo(struct twheel *wheel, size_t index, u64 old, u6
 	for (u64 seen; ret && ((seen = READ_ONCE(*shared)) | TWHEEL_WORD_FILED) == word;) {
 		if (!tw_word_replace(shared, seen, restored))
 			continue;
+		tw_bounds_note(wheel, index, restored);
 		if (restored & TW_WORD_WAITING)
 			enqueue(wheel->engine.map, index);
 		return ret;
@@ -84,8 +86,8 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 	const bool sole_writer = access & TW_SOLE_WRITER;
 	struct tw_process *process = wheel->engine.process;
 	struct twheel_map *map = wheel->engine.map;
+	int ret = RETRY;
 	u32 *inserting;
-	int ret;
 
 	if (old && tw_word_move(shared, old, word, TW_WORD_PLACE, false)) {
 		if (tw_map_needs_hint(map, old))
@@ -95,17 +97,18 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 	if (sole_writer && process &&
 	    (word == process->linked_word || tw_process_find_slot(process, word)) &&
 	    tw_process_link(process, index, shared, word)) {
+		tw_bounds_note(wheel, index, word);
 		if (tw_process_needs_plan(process))
 			wheel->engine.calls->poll(&wheel->engine);
 		return tw_word_state(old) != TWHEEL_IDLE;
 	}
 	inserting = tw_journal_begin_insert(wheel);
-	if (!tw_word_arm(shared, old, word, sole_writer))
-		ret = RETRY;
-	else if (unlikely(!enqueue(map, index) || needs_kick(wheel, map, word)))
-		ret = kick_or_undo(wheel, index, old, word, access);
-	else
-		ret = tw_word_state(old) != TWHEEL_IDLE;
+	if (tw_word_arm(shared, old, word, sole_writer)) {
+		tw_bounds_note(wheel, index, word);
+		ret = unlikely(!enqueue(map, index) || needs_kick(wheel, map, word)) ?
+			      kick_or_undo(wheel, index, old, word, access) :
+			      tw_word_state(old) != TWHEEL_IDLE;
+	}
 	tw_journal_end_insert(inserting);
 	return ret;
 }
@@ -121,13 +124,14 @@ noinline int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum
 	return ret;
 }
 
-/* The rest of insert_afresh(), if the queue's tail or the wake time is not as usual. */
+/* The rest of insert_afresh(), if anything is not as usual. */
 static noinline int finish_afresh(struct twheel *wheel, size_t index, u64 word,
 				  enum tw_access access, bool queued, u32 *inserting)
 {
 	struct twheel_map *map = wheel->engine.map;
 	int ret = 0;
 
+	tw_bounds_note(wheel, index, word);
 	if (!(queued || tw_queue_put(map, index)) || needs_kick(wheel, map, word))
 		ret = kick_or_undo(wheel, index, 0, word, access);
 	tw_journal_end_insert(inserting);
@@ -144,7 +148,7 @@ static __always_inline int insert_afresh(struct twheel *wheel, size_t index, u64
 		tw_journal_end_insert(inserting);
 		return tw_insert_slowly(wheel, index, word, access);
 	}
-	if (unlikely(!tw_queue_put_at_tail(map, index)))
+	if (tw_has_bounds(wheel) || unlikely(!tw_queue_put_at_tail(map, index)))
 		return finish_afresh(wheel, index, word, access, false, inserting);
 	/* A wake time of 0 wraps round. */
 	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) ||

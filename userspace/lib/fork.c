@@ -135,6 +135,7 @@ static int turn_to_copy(struct twheel *wheel, struct twheel *copy)
 	/* The epoch is another if the child is in another time namespace. */
 	wheel->last_ns = 0;
 	wheel->last_time_bits = 0;
+	wheel->local->bounds_hold = false;
 	/* The token of a record from the old wheel may be that of another arming here. */
 	tw_forget_records(wheel);
 	twheel_fork_parent(wheel);
@@ -160,6 +161,8 @@ int twheel_fork_child(struct twheel *wheel)
 		wheel->family = family;
 		family = parents;
 		tw_take_over(wheel);
+	} else if (!wheel->engine.process) {
+		WRITE_ONCE(wheel->family->shares_words, true);
 	}
 	tw_unlock(wheel);
 	tw_family_free(family);

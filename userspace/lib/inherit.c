@@ -127,6 +127,8 @@ int tw_inherit(struct twheel *wheel, enum tw_need need)
 	bool left;
 	int ret;
 
+	if (shared)
+		WRITE_ONCE(family->shares_words, true);
 	tw_notice_process(wheel);
 	/* Raw ids go on without one, if memory is short. */
 	ret = tw_journal_open(wheel);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "bounds.h"
 #include "call.h"
 #include "debug-page.h"
 #include "engine/device.h"
@@ -152,6 +153,9 @@ void twheel_close(struct twheel *wheel)
 	tw_pending_free(&wheel->pending);
 	tw_array_free(&wheel->owners);
 	tw_array_free(&wheel->labels);
+	for (u32 level = 0; wheel->bounds && level < TW_BOUND_LEVELS; level++)
+		tw_array_free(&wheel->bounds->levels[level]);
+	free(wheel->bounds);
 	tw_bitmap_free(&wheel->in_use);
 	tw_family_free(wheel->family);
 	if (wheel->local)

@@ -71,28 +71,6 @@ int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twh
 	return ret;
 }
 
-uint64_t twheel_earliest(struct twheel *wheel)
-{
-	u64 period_ns = TWHEEL_NEVER, earliest = U64_MAX, capacity;
-
-	/* If some words cannot be mapped, err on the early side. */
-	if (tw_handle_catch_up(wheel, U64_MAX) < 0)
-		return 0;
-	capacity = tw_capacity(wheel);
-	for (u32 index = 0; index < capacity; index++) {
-		u64 word = READ_ONCE(*tw_word_of(wheel, index));
-		struct twheel_result timer;
-
-		if (tw_word_state(word) == TWHEEL_IDLE)
-			continue;
-		if (likely(tw_word_state(word) != TWHEEL_PERIODIC))
-			earliest = min(earliest, word);
-		else if (describe(wheel, TWHEEL_ID(index, tw_word_tag(word)), word, &timer) > 0)
-			period_ns = min(period_ns, timer.deadline_ns);
-	}
-	return min(period_ns, tw_time_to_ns(&wheel->engine.scale, tw_word_time(earliest)));
-}
-
 uint64_t twheel_due_at(struct twheel *wheel)
 {
 	return min(tw_wake_next(wheel->engine.map), READ_ONCE(wheel->pending.first_ns));

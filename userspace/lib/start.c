@@ -5,6 +5,7 @@
  * needs no lock on a wheel that threads share, and "carefully" takes the lock and checks all.
  */
 #include "blind.h"
+#include "bounds.h"
 #include "call.h"
 #include "engine/process.h"
 #include "inherit.h"
@@ -52,6 +53,7 @@ static noinline int finish_start(struct tw_timer *timer, u64 word, int ret)
 	struct twheel *wheel = timer->wheel;
 
 	WRITE_ONCE(timer->word_copy, likely(ret >= 0) ? word : 0);
+	tw_bounds_note(wheel, timer->index, word);
 	if (wheel->engine.process && tw_process_needs_plan(wheel->engine.process))
 		wheel->engine.calls->poll(&wheel->engine);
 	if (tw_map_is_shared(wheel->engine.map))
@@ -102,7 +104,7 @@ static noinline int link_new(struct tw_timer *timer, u64 word, struct twheel *wh
 
 	if (!tw_process_link(process, timer->index, shared, word))
 		return start_locked(timer, word);
-	if (tw_process_needs_plan(process) || unlikely(wheel->calls))
+	if (tw_process_needs_plan(process) || unlikely(wheel->calls) || tw_has_bounds(wheel))
 		return finish_start(timer, word, 0);
 	return keep_copy(timer, word, bias);
 }

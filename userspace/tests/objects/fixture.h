@@ -47,6 +47,7 @@ void wait_past(uint64_t deadline_ns);
 
 int run_timer_tests(void);
 int run_id_tests(void);
+int run_earliest_tests(void);
 int run_leaving_tests(void);
 int run_leaving_thread_tests(void);
 int run_model_tests(void);

@@ -129,7 +129,7 @@ int main(int argc, char **argv)
 		print_message("# %s%s\n", argv[1], flags_suffix(options.flags));
 		failed |= run_timer_tests() | run_helper_tests() | run_porting_tests();
 		failed |= run_id_tests() | run_leaving_tests() | run_model_tests();
-		failed |= run_blind_tests() | run_refusal_tests();
+		failed |= run_blind_tests() | run_refusal_tests() | run_earliest_tests();
 		/* A refused child waits for a second, so these take only the two extremes. */
 		if (!options.flags || options.flags == BOTH_FLAGS)
 			failed |= run_fork_tests();
