@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The bound on lateness, on seeded bad days, where times do not depend on the host.
+# The bound on lateness, under seeded loads, where times do not depend on the host.
 # variants: device process
 # length: long
 # needs: tests/lateness module-6.12
