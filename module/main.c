@@ -110,4 +110,4 @@ module_exit(tw_exit);
 
 MODULE_DESCRIPTION("A timing wheel behind /dev/twheel");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("1.1.0");
+MODULE_VERSION("2.0.0");

@@ -41,7 +41,7 @@
 extern "C" {
 #endif
 
-#define TWHEEL_VERSION "1.1.0"
+#define TWHEEL_VERSION "2.0.0"
 
 struct twheel;
 
@@ -223,7 +223,11 @@ int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer);
  * one's id and, unless @timer is NULL, its details; 0 at the end.
  */
 int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twheel_result *timer);
-/* The earliest deadline of any timer, or TWHEEL_NEVER. It looks at every index. */
+/*
+ * The earliest deadline of any timer, or TWHEEL_NEVER. It looks only near the timers that have
+ * changed since its last call. But it looks at every index on a wheel that processes or handles
+ * share, and after an insert by ioctl, such as that of a periodic timer.
+ */
 uint64_t twheel_earliest(struct twheel *wheel);
 int twheel_get_info(struct twheel *wheel, struct twheel_info *info);
 int twheel_get_stats(struct twheel *wheel, struct twheel_stats *stats);

@@ -3,7 +3,7 @@
 VERSION := $(shell sed -n 's/^.define TWHEEL_VERSION "\(.*\)"/\1/p' userspace/include/twheel.h)
 LIB_SONAME := libtwheel.so.1
 LIB_STATIC := $(BUILD)/lib/libtwheel.a
-LIB_SHARED := $(BUILD)/lib/libtwheel.so.$(VERSION)
+LIB_SHARED := $(BUILD)/lib/$(LIB_SONAME).$(VERSION)
 
 CORE_SOURCES := $(wildcard module/core/*.c)
 LIB_SOURCES := $(wildcard userspace/lib/*.c userspace/lib/engine/*.c) $(CORE_SOURCES)

@@ -221,7 +221,7 @@ const struct workload embedded_workload = {
 
 const struct workload restart_workload = {
 	.name = "restart",
-	.summary = "the same, with each move a stop and then a start",
+	.summary = "keepalive-embedded, with each move a stop and then a start",
 	.run = run_restart,
 	.suits = workload_suits_all,
 	IN_ROUNDS,
