@@ -28,13 +28,14 @@ static bool can_cascade(const struct tw_wheel *wheel, size_t head)
 	return wheel->child[head] || tw_wheel_can_spare(wheel, lane_of(wheel, head));
 }
 
-/* A head start holds a bank for longer, so a slot gets none if banks are running short. */
+/* A head start holds a bank for longer, so of many slots in a row only the first get one. */
 static u64 start_tick(const struct tw_wheel *wheel, size_t head, u64 first_tick)
 {
 	u64 work = tw_list_cost(wheel, head);
 
 	if (wheel->child[head] ||
-	    (wheel->spare && lane_of(wheel, head)->children < TW_HEAD_START_BANKS))
+	    (hweight64(wheel->banks[head / TW_BANK_SLOTS].parents) < TW_HEAD_START_CHILDREN &&
+	     can_cascade(wheel, head)))
 		work += min_t(u64, work * HEAD_START_SLOTS, HEAD_START_TIMERS);
 	return first_tick - min(work / wheel->pace + 1, first_tick);
 }

@@ -134,8 +134,10 @@ static u32 take_child(struct tw_wheel *wheel, struct tw_lane *lane, size_t head)
 	u32 child = wheel->child[head];
 
 	/* A bank is about to be free, so plan again for the slots that could get none. */
-	if (!tw_wheel_can_spare(wheel, lane) || lane->children == TW_HEAD_START_BANKS)
+	if (!tw_wheel_can_spare(wheel, lane))
 		wheel->unplanned |= wheel->crowded;
+	/* And the next slot of this one may now have its head start. */
+	wheel->unplanned |= wheel->crowded & BIT_ULL(head / TW_BANK_SLOTS);
 	wheel->child[head] = 0;
 	wheel->banks[head / TW_BANK_SLOTS].parents &= ~BIT_ULL(head % TW_BANK_SLOTS);
 	lane->children--;
@@ -316,7 +318,8 @@ static void gather_slots(struct tw_wheel *wheel, struct gathering *into, size_t 
 		links[last].next = list.next;
 		links[list.next].prev = last;
 		last = list.prev;
-		links[head] = (struct tw_link){ .next = head, .prev = head };
+		links[head].next = head;
+		links[head].prev = head;
 		cost += tw_list_cost(wheel, head);
 		wheel->counted[head] = 0;
 		wheel->until_count[head] = 1;

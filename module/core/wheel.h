@@ -53,8 +53,8 @@
 /* Spare banks are the children of precascaded slots. One lane cannot take them all. */
 #define TW_SPARE_BANKS	    24
 #define TW_LANE_SPARE_BANKS 16
-/* A lane that has this many children takes no more than it needs. See precascade.c. */
-#define TW_HEAD_START_BANKS 6
+/* A bank that has this many children gets no more before it needs them. See precascade.c. */
+#define TW_HEAD_START_CHILDREN 2
 
 /*
  * Each slot and queue is a circular list with a head, linked by node number. Node 0 stands

@@ -87,8 +87,7 @@ static void describe(const struct load *load, uint64_t seed)
 	       (uint64_t)(load->work_ns / USEC), (uint64_t)(load->handler_ns / USEC));
 	for (const struct group *group = load->groups; group < load->groups + load->group_count;
 	     group++)
-		printf("#   %u of priority %u; in ms: started %.1f, due %.1f + %.1f, period %.1f, "
-		       "changed %u times%s %.1f before, by %.1f\n",
+		printf("#   %u of priority %u; in ms: started %.1f, due %.1f + %.1f, period %.1f, changed %u times%s %.1f before, by %.1f\n",
 		       group->count, group->priority,
 		       (double)(int64_t)(group->started_ns - BOUNDARY) / MSEC,
 		       (double)(int64_t)(group->due_ns - BOUNDARY) / MSEC,
