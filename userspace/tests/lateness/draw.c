@@ -85,15 +85,19 @@ static void describe(const struct load *load, uint64_t seed)
 	       seed, load->wheels, load->objects ? "objects" : "ids", load->options.flags,
 	       load->level, (uint64_t)(load->options.tick_ns / USEC),
 	       (uint64_t)(load->work_ns / USEC), (uint64_t)(load->handler_ns / USEC));
-	for (const struct group *group = load->groups; group < load->groups + load->group_count;
-	     group++)
-		printf("#   %u of priority %u; in ms: started %.1f, due %.1f + %.1f, period %.1f, changed %u times%s %.1f before, by %.1f\n",
+	for (uint32_t i = 0; i < load->group_count; i++) {
+		const struct group *group = &load->groups[i];
+
+		printf("#   %u of priority %u; in ms: started %.1f, due %.1f + %.1f, ",
 		       group->count, group->priority,
 		       (double)(int64_t)(group->started_ns - BOUNDARY) / MSEC,
 		       (double)(int64_t)(group->due_ns - BOUNDARY) / MSEC,
-		       (double)group->spread_ns / MSEC, (double)group->period_ns / MSEC,
-		       group->changes, group->together ? " together" : "",
-		       (double)group->before_ns / MSEC, (double)group->moved_by_ns / MSEC);
+		       (double)group->spread_ns / MSEC);
+		printf("period %.1f, changed %u times%s %.1f before, by %.1f\n",
+		       (double)group->period_ns / MSEC, group->changes,
+		       group->together ? " together" : "", (double)group->before_ns / MSEC,
+		       (double)group->moved_by_ns / MSEC);
+	}
 }
 
 struct load load_draw(enum twheel_engine engine, uint64_t seed, uint32_t most_timers)
