@@ -22,6 +22,7 @@
 #define IDLE_ROUNDS (TIMEOUT_MS / (TURNS * TURN_MS) + 1)
 
 #define EMBED_TURNS 200
+#define EMBED_RUNS  3
 #define REPEAT_MS   10
 #define HOUR_MS	    3600000
 
@@ -126,6 +127,19 @@ static uint64_t run_embedded(bool with_loop)
 	return meter_busy_ns() - before;
 }
 
+/* One job of the kernel's own, now and then, can cost more than all the turns. */
+static uint64_t least_of_runs(bool with_loop)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (unsigned int i = 0; i < EMBED_RUNS; i++) {
+		uint64_t cost = run_embedded(with_loop);
+
+		least = cost < least ? cost : least;
+	}
+	return least;
+}
+
 /* The repeating timer is the earliest, so each turn has to find the earliest anew. */
 static double turn_cost(unsigned int count)
 {
@@ -146,11 +160,11 @@ static double turn_cost(unsigned int count)
 	run_embedded(true);
 
 	fired = 0;
-	full = run_embedded(true);
-	if (fired != EMBED_TURNS)
-		errx(EXIT_FAILURE, "%u timers fired in %u turns", fired, EMBED_TURNS);
+	full = least_of_runs(true);
+	if (fired != EMBED_RUNS * EMBED_TURNS)
+		errx(EXIT_FAILURE, "%u timers fired in %u turns", fired, EMBED_RUNS * EMBED_TURNS);
 	check(uv_timer_stop(timers), "uv_timer_stop");
-	empty = run_embedded(false);
+	empty = least_of_runs(false);
 	return ((double)full - (double)empty) / EMBED_TURNS;
 }
 
