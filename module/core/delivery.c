@@ -501,6 +501,17 @@ static noinline void publish_waiting(struct tw_table *table)
 	WRITE_ONCE(table->map->waiting, waiting);
 }
 
+static noinline bool any_due(const struct tw_table *table)
+{
+	struct due_timer timer;
+
+	for (u32 priority = 0; priority < TW_LANES; priority++)
+		if (look_at_front(table, table->wheel->lanes[priority].due, &timer) &&
+		    is_due(table, priority, &timer))
+			return true;
+	return false;
+}
+
 /* Whether any timer has been high or low. Ask before next_work(), which erases the sign. */
 static __always_inline bool is_mixed(const struct tw_table *table)
 {
@@ -536,7 +547,9 @@ u64 tw_delivery_pass(struct tw_table *table, u64 now_ns)
 	state = choose_lane(table, &budget, &priority, &passing, &first);
 	if (state == LANE_READY)
 		budget = pass_backlogs(table, budget);
-	if (TW_IN_KERNEL && unlikely(table->has_orphans))
+	/* A lane that is behind must not silence the others: a read would work through it. */
+	if (TW_IN_KERNEL &&
+	    unlikely(table->has_orphans || (state == LANE_BEHIND && any_due(table))))
 		state = LANE_READY;
 	if (unlikely(is_mixed(table)))
 		publish_waiting(table);

@@ -259,7 +259,7 @@ bool load_play(const struct load *load)
 	for (uint32_t wheel = 0; wheel < load->wheels; wheel++)
 		open_wheel(wheel, poller);
 	choose_boundary(load);
-	timeline_begin(load->options.tick_ns);
+	timeline_begin(load->options.tick_ns, load->wheels);
 	while (play.awaited || now() < play.end_ns) {
 		if (now() > play.end_ns + PATIENCE_NS && now() > play.delivered_ns + PATIENCE_NS)
 			errx(EXIT_FAILURE, "%u timers never fired", play.awaited);

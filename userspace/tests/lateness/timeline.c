@@ -18,8 +18,10 @@
 #define POLL_NS (50 * USEC)
 /* Handlers apart, no dispatch takes longer than this, two ticks, and half of two turns. */
 #define LONGEST_DISPATCH_NS MSEC
-#define MOST_TURNS	    400000
-#define MOST_DELIVERIES	    1000000
+/* What the promise allows for each other wheel. */
+#define NEIGHBOUR_NS	(100 * USEC)
+#define MOST_TURNS	400000
+#define MOST_DELIVERIES 1000000
 
 struct turn {
 	uint64_t start_ns, end_ns;
@@ -47,9 +49,9 @@ static struct {
 	struct delivery latest[RANKS];
 } batch;
 
-void timeline_begin(uint64_t tick_ns)
+void timeline_begin(uint64_t tick_ns, uint32_t wheels)
 {
-	ticks_ns = two_ticks(tick_ns);
+	ticks_ns = two_ticks(tick_ns) + (wheels - 1) * NEIGHBOUR_NS;
 	turn_count = 0;
 	delivery_count = 0;
 	slow_dispatch_ns = 0;

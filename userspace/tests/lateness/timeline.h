@@ -10,7 +10,7 @@
 
 #include "../../bench/bench.h"
 
-void timeline_begin(uint64_t tick_ns);
+void timeline_begin(uint64_t tick_ns, uint32_t wheels);
 /* A turn begins as a poll returns so many @events, and ends as the next poll is called. */
 void timeline_begin_turn(uint64_t now_ns, uint32_t events);
 void timeline_end_turn(uint64_t now_ns);
