@@ -166,6 +166,17 @@ static noinline u64 drain_moves(struct tw_table *table, u64 free, u64 end, u64 p
 	return drain_usual(table, free, end, past_tick, true);
 }
 
+/* A timer that is moved before it is filed is announced twice, and is new only the first time. */
+static bool is_new(const struct tw_table *table, u64 entry)
+{
+	u32 index;
+
+	if (entry >= table->capacity)
+		return false;
+	index = array_index_nospec((u32)entry, table->capacity);
+	return tw_word_unfiled(READ_ONCE(*tw_table_word(table, index)));
+}
+
 static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 {
 	const u64 first = TWHEEL_QUEUE_FREE(table->head), end = first + TWHEEL_QUEUE_SIZE;
@@ -176,9 +187,9 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 	while (free != end && (entry = tw_queue_entry(table->map, free)) != free) {
 		u64 next = free;
 
-		if (entry < table->capacity)
+		if (is_new(table, entry))
 			next = drain_announcements(table, free, end, past_tick);
-		else if (!(entry & TWHEEL_QUEUE_IF_IDLE))
+		else if ((entry & (TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE)) == TWHEEL_QUEUE_HINT)
 			next = drain_moves(table, free, end, past_tick);
 		if (next == free) {
 			/* Rubbish is consumed like an index, which also repairs the queue. */
