@@ -47,6 +47,13 @@ static u64 search_words(struct search *search, u32 first)
 	return min(time_ns, tw_time_to_ns(scale, tw_word_time(stopped)));
 }
 
+/* Without bounds: look at each word from @first up to @end. */
+static void search_all_words(struct search *search, u64 first, u64 end)
+{
+	for (u64 index = first; index < min(end, search->capacity); index += FAN_OUT)
+		search_words(search, (u32)index);
+}
+
 /* Return: the place of the lowest of @count @bounds that is not in @done, or @count. */
 static u32 lowest_bound(const struct search *search, const u64 *bounds, u32 count, u64 done)
 {
@@ -76,11 +83,8 @@ static u64 search_under(struct search *search, u32 level, u32 first)
 	u64 done = 0, bound_ns = TWHEEL_NEVER;
 
 	if (!bounds) {
-		const u32 end = min((u64)(first + count) << (level * TW_BOUND_BITS),
-				    search->capacity);
-
-		for (u32 index = first << (level * TW_BOUND_BITS); index < end; index += FAN_OUT)
-			search_words(search, index);
+		search_all_words(search, (u64)first << (level * TW_BOUND_BITS),
+				 (u64)(first + count) << (level * TW_BOUND_BITS));
 		return 0;
 	}
 	for (u32 i; (i = lowest_bound(search, bounds, count, done)) < count; done |= BIT_ULL(i)) {
@@ -150,7 +154,6 @@ uint64_t twheel_earliest(struct twheel *wheel)
 		return 0;
 	search.capacity = tw_capacity(wheel);
 	if (search.capacity && !search_bounds(&search))
-		for (u32 index = 0; index < search.capacity; index += FAN_OUT)
-			search_words(&search, index);
+		search_all_words(&search, 0, search.capacity);
 	return search.best_ns;
 }
