@@ -13,8 +13,8 @@ tw_features += $(call tw_probe,linux/list_lru.h,bool list_lru_add_obj,LIST_LRU_A
 ccflags-y += $(tw_features)
 
 # The core, which libtwheel compiles too.
-twheel-y := $(addprefix module/core/,wheel.o precascade.o setup.o table.o request.o delivery.o sweep.o)
-twheel-y += module/core/wall.o
+twheel-y := $(addprefix module/core/,wheel.o precascade.o setup.o table.o request.o sweep.o)
+twheel-y += $(addprefix module/core/,cascade.o due.o pass.o delivery.o wall.o)
 twheel-$(CONFIG_MEMCG) += module/balloon.o
 twheel-y += $(addprefix module/,headroom.o quota.o area.o memory.o ref.o clock.o alarm.o)
 twheel-y += $(addprefix module/,instance.o journal.o read.o ioctl.o mmap.o fdinfo.o netlink.o main.o)

@@ -51,7 +51,7 @@ int fixture_init(struct kunit *test)
 u64 pass_at(struct kunit *test, u64 tick)
 {
 	*clock_of(test) = TICK_NS(tick);
-	return tw_delivery_pass(table_of(test), *clock_of(test));
+	return tw_pass_run(table_of(test), *clock_of(test));
 }
 
 /* The first half of an ioctl: the test runs the pass, if it wants one. */

@@ -10,6 +10,7 @@
 #include <kunit/test.h>
 
 #include "core/delivery.h"
+#include "core/pass.h"
 #include "core/request.h"
 #include "core/setup.h"
 

@@ -118,7 +118,7 @@ static void the_last_ring_holds_the_furthest_deadline(struct kunit *test)
 	submit(test, &request);
 	for (u32 passes = 0; passes <= TW_RINGS && !tw_table_ready(table); passes++) {
 		*clock_of(test) = next_ns;
-		next_ns = tw_delivery_pass(table, next_ns);
+		next_ns = tw_pass_run(table, next_ns);
 	}
 	KUNIT_EXPECT_LT(test, *clock_of(test) - request.time_ns, TWHEEL_TICK_MIN_NS);
 	expect_run(test, 0, 1);

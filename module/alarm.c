@@ -17,7 +17,7 @@
 #include "alarm.h"
 #include "clock.h"
 #include "compat.h"
-#include "core/delivery.h"
+#include "core/pass.h"
 #include "ref.h"
 
 /* Long enough that the time set is still ahead when the interrupt returns. */
@@ -120,7 +120,7 @@ static bool run_pass(struct tw_instance *instance, enum pass_cause cause, u64 st
 	if (cause == PASS_DEFERRED)
 		instance->listed = false;
 	now_ns = tw_instance_follow_clock(instance);
-	next_ns = tw_delivery_pass(table, now_ns);
+	next_ns = tw_pass_run(table, now_ns);
 
 	if (cause == PASS_INTERRUPT) {
 		count_interrupt(instance);

@@ -3,7 +3,7 @@
  * twheel: any number of timers behind one descriptor and one hrtimer.
  *
  * This folder gives core/ a lock, a clock, memory and a file. To follow a timer,
- * read linux/twheel.h, then core/table.h, core/table.c and core/delivery.c.
+ * read linux/twheel.h, then core/table.h, core/table.c, core/pass.c and core/delivery.c.
  */
 #include <linux/miscdevice.h>
 #include <linux/module.h>

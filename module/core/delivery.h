@@ -33,7 +33,6 @@ struct tw_run {
 	u64 due_ns[TW_RUN_RECORDS + 1];
 };
 
-u64 tw_delivery_pass(struct tw_table *table, u64 now_ns);
 bool tw_delivery_collect(struct tw_table *table, u64 now_ns, u32 most, struct tw_run *run);
 u32 tw_delivery_commit(struct tw_table *table, const struct tw_run *run, u32 copied);
 

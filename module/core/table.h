@@ -111,6 +111,21 @@ static __always_inline u64 *tw_table_word(const struct tw_table *table, size_t i
 	return tw_word_in(table->words, index);
 }
 
+/* Return: the node after @node. A later one is prefetched, unless the indexes run in order. */
+static __always_inline size_t tw_follow_link(struct tw_wheel *wheel, TW_WORDS words, size_t node)
+{
+	const struct tw_link *link = &wheel->links[node];
+	size_t next = link->next;
+
+	if (next != node + 1) {
+		size_t later = link->look_ahead;
+
+		prefetch(&wheel->links[TW_HEADS + later]);
+		prefetch(tw_word_in(words, later));
+	}
+	return next;
+}
+
 static __always_inline bool tw_table_one_thread(const struct tw_table *table)
 {
 	return !TW_IN_KERNEL && table->one_thread;

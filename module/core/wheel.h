@@ -164,6 +164,18 @@ u32 tw_wheel_rewind(struct tw_wheel *wheel, u64 now);
 u64 tw_wheel_next_work(struct tw_wheel *wheel, struct tw_lane *lane);
 void tw_wheel_count_slots(const struct tw_wheel *wheel, __u64 counts[TWHEEL_LEVELS + 1]);
 
+/* The priorities in order of urgency. Rank 0 is read first. */
+static inline u32 tw_priority_at(u32 rank)
+{
+	static const u8 by_urgency[TW_LANES] = {
+		TWHEEL_PRIORITY_HIGH,
+		TWHEEL_PRIORITY_NORMAL,
+		TWHEEL_PRIORITY_LOW,
+	};
+
+	return by_urgency[rank];
+}
+
 static inline u64 tw_level_span(size_t level)
 {
 	return BIT_ULL(level * TW_LEVEL_BITS);

@@ -6,12 +6,6 @@
 /* A list that one huge call has grown beyond this shrinks again. */
 #define RECORDS_KEPT 4096
 
-static const u8 by_urgency[TW_LANES] = {
-	TWHEEL_PRIORITY_HIGH,
-	TWHEEL_PRIORITY_NORMAL,
-	TWHEEL_PRIORITY_LOW,
-};
-
 static size_t length_of(const struct tw_pending_list *list)
 {
 	return list->end - list->first;
@@ -143,11 +137,11 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 	struct twheel_expiry *found = NULL;
 
 	for (u32 rank = 0; rank < TW_LANES; rank++) {
-		struct tw_pending_list *list = &pending->lists[by_urgency[rank]];
+		struct tw_pending_list *list = &pending->lists[tw_priority_at(rank)];
 		struct twheel_expiry *ripe = first_ripe(list, until_ns);
 
 		/* A priority that waits in the engine is being passed just the same. */
-		if (!ripe && !(found && (waiting & TWHEEL_WAITING(by_urgency[rank])))) {
+		if (!ripe && !(found && (waiting & TWHEEL_WAITING(tw_priority_at(rank))))) {
 			list->passed = 0;
 		} else if (!found || (list->passed++ >= TWHEEL_FAIR_SHARE && ripe &&
 				      chosen->passed < TWHEEL_FAIR_SHARE)) {
@@ -166,8 +160,8 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 bool tw_pending_top_is_held(const struct tw_pending *pending, u64 until_ns)
 {
 	for (u32 rank = 0; rank < TW_LANES; rank++)
-		if (!tw_pending_list_empty(&pending->lists[by_urgency[rank]]))
-			return !first_ripe(&pending->lists[by_urgency[rank]], until_ns);
+		if (!tw_pending_list_empty(&pending->lists[tw_priority_at(rank)]))
+			return !first_ripe(&pending->lists[tw_priority_at(rank)], until_ns);
 	return false;
 }
 

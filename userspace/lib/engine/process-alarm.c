@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core/delivery.h"
+#include "core/pass.h"
 #include "core/wall.h"
 #include "process-alarm.h"
 
@@ -80,7 +80,7 @@ int tw_process_pass(struct tw_engine *engine, bool after_read)
 	struct tw_table *table = &process->table;
 	bool was_ready = tw_table_ready(table);
 	u64 now_ns = tw_process_now(engine);
-	u64 pass_ns = tw_delivery_pass(table, now_ns);
+	u64 pass_ns = tw_pass_run(table, now_ns);
 
 	process->behind = pass_ns <= now_ns && pass_ns != TWHEEL_NEVER;
 	if (tw_table_ready(table) || process->behind)

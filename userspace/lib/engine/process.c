@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/delivery.h"
+#include "core/pass.h"
 #include "core/wall.h"
 #include "process-alarm.h"
 #include "process-ioctl.h"
@@ -77,7 +78,7 @@ static noinline bool catch_up(struct tw_engine *engine, u64 owed_ns)
 	for (spent_until_ns = from_ns; behind && spent_until_ns + CATCH_UP_NS <= steady_ns;
 	     spent_until_ns += CATCH_UP_NS) {
 		table->paused_ns = 0;
-		behind = tw_delivery_pass(table, now_ns) <= now_ns;
+		behind = tw_pass_run(table, now_ns) <= now_ns;
 	}
 	return spent_until_ns != from_ns;
 }

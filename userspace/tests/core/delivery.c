@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/delivery.h"
+#include "core/pass.h"
 #include "engine/process.h"
 #include "handle.h"
 #include "support.h"
@@ -67,7 +68,7 @@ static void records_that_go_back_wake_a_lane_that_a_pass_found_empty(void **stat
 {
 	struct tw_run run = collect_due_timers(0);
 
-	assert_int_equal(tw_delivery_pass(table, TICK), TWHEEL_NEVER);
+	assert_int_equal(tw_pass_run(table, TICK), TWHEEL_NEVER);
 	assert_int_equal(tw_delivery_commit(table, &run, 0), 0);
 	expect_only(0, TIMERS);
 }
@@ -129,9 +130,9 @@ static void periods_taken_over_from_a_stalled_reader_fire_once(void **state)
 static void a_pass_finds_a_lone_timer_on_its_tick(void **state)
 {
 	twheel_insert(wheel, 1, 5000 * TICK);
-	assert_int_equal(tw_delivery_pass(table, 5000 * TICK - 1), 5000 * TICK);
+	assert_int_equal(tw_pass_run(table, 5000 * TICK - 1), 5000 * TICK);
 	assert_false(tw_table_ready(table));
-	assert_int_equal(tw_delivery_pass(table, 5000 * TICK), TWHEEL_NEVER);
+	assert_int_equal(tw_pass_run(table, 5000 * TICK), TWHEEL_NEVER);
 	assert_true(tw_table_ready(table));
 }
 
@@ -141,7 +142,7 @@ static void a_pass_keeps_to_its_budget_and_asks_for_the_next_at_once(void **stat
 	for (uint64_t id = 0; id < 10 * TW_BUDGET; id++)
 		twheel_insert(wheel, id, 5000 * TICK);
 	expect_only(0, 0);
-	assert_in_range(tw_delivery_pass(table, 5000 * TICK), 0, 5000 * TICK);
+	assert_in_range(tw_pass_run(table, 5000 * TICK), 0, 5000 * TICK);
 	assert_in_range(table->counters.cascaded, 1, TW_BUDGET);
 }
 

@@ -249,7 +249,7 @@ inline drain()
 	past = 0
 }
 
-/* cascade_slot() and cascade_unusual(), for one timer. */
+/* tw_cascade_slot() and cascade_unusual(), for one timer. */
 inline lower(index)
 {
 	load_word(index, word);
@@ -292,7 +292,7 @@ inline lower(index)
 	(STATE(word) == ARMED && PRIORITY(word) == class && TIME(word) <= cursor[class])
 #endif
 
-/* advance_lane() and tw_wheel_advance(). If ready, "front" and "word" are the timer. */
+/* tw_due_advance() and tw_wheel_advance(). If ready, "front" and "word" are the timer. */
 inline advance_lane(class)
 {
 	do
@@ -333,7 +333,7 @@ inline advance_lane(class)
 	od
 }
 
-/* choose_lane(). If ready, "first" and "first_word" are the timer. */
+/* tw_due_choose_lane(). If ready, "first" and "first_word" are the timer. */
 inline choose_lane()
 {
 	for (lane : 0 .. LANES - 1) {
@@ -368,7 +368,7 @@ inline precascade()
 	word = 0
 }
 
-/* run_pass(), tw_delivery_pass() and set_alarm(), from tw_wake_withdraw() to tw_wake_publish(). */
+/* run_pass(), tw_pass_run() and set_alarm(), from tw_wake_withdraw() to tw_wake_publish(). */
 inline pass(after_read)
 {
 #ifdef MUTANT_DRAIN_BEFORE_WAKE_STORE
