@@ -67,8 +67,11 @@ static int precascade_step(struct tw_table *table, size_t head, int budget)
 	return step - tw_cascade_slot(table, priority, &slot, step) + PLAN_COST;
 }
 
-/* If a handler has @awaited this pass, precascade only once the work is a tick late. */
-static void precascade(struct tw_table *table, int budget, bool awaited)
+/*
+ * If a handler has @awaited this pass, precascade only once the work is a tick late.
+ * Return: what is left of @budget.
+ */
+static int precascade(struct tw_table *table, int budget, bool awaited)
 {
 	struct tw_wheel *wheel = table->wheel;
 	u64 now = table->now_tick;
@@ -77,6 +80,7 @@ static void precascade(struct tw_table *table, int budget, bool awaited)
 		budget -= precascade_step(table, table->cascading_slot, budget);
 	while (tw_precascade_owed(wheel, now, awaited) && budget > 0)
 		budget -= precascade_step(table, tw_precascade_most_urgent(wheel, now), budget);
+	return budget;
 }
 
 /* A @backlog of due timers needs hints too, as nothing precascades it. */
@@ -170,7 +174,7 @@ u64 tw_pass_run(struct tw_table *table, u64 now_ns)
 		state = TW_LANE_READY;
 	if (unlikely(is_mixed(table)))
 		publish_waiting(table);
-	precascade(table, budget, state == TW_LANE_READY || table->delivering);
+	budget = precascade(table, budget, state == TW_LANE_READY || table->delivering);
 	publish_horizon(table, state != TW_LANE_QUIET);
 
 	if (state != TW_LANE_READY) {

@@ -143,7 +143,7 @@ static __always_inline u64 drain_usual(struct tw_table *table, u64 free, u64 end
 			if (unlikely(tick <= past_tick))
 				break;
 			last_word = word;
-			head = tw_lane_head(lane, tick);
+			head = tw_lane_head(wheel, lane, tick);
 			lane->idle_until = 0;
 		}
 		tw_queue_free(map, free);
@@ -198,6 +198,9 @@ static noinline u32 drain_queue(struct tw_table *table, u64 past_tick)
 		}
 		free = next;
 	}
+	/* Callers that fill the queue make work faster than paused passes could do it. */
+	if (free == end)
+		tw_table_end_pause(table);
 	table->head += free - first;
 	tw_queue_set_head(table->map, table->head);
 	/* The producer may die before its kick, and its timer now looks filed. */

@@ -172,6 +172,12 @@ static inline bool tw_table_let_go(struct tw_table *table, u64 *shared, u64 word
 	return tw_word_let_go(shared, word, tw_table_one_thread(table));
 }
 
+/* Let the next pass use its whole budget, even if a record waits. */
+static inline void tw_table_end_pause(struct tw_table *table)
+{
+	table->paused_ns = 0;
+}
+
 /* Whether the last pass left a record waiting. */
 static inline bool tw_table_ready(const struct tw_table *table)
 {

@@ -27,9 +27,9 @@
  * until they have been checked, and the cursor keeps up with the clock.
  *
  * A timer enters at the level of the highest bit in which its tick differs from
- * the cursor. It then only ever goes down one level at a time, from the front of
- * a slot to the back of another. So of two timers on one tick the older is never
- * the higher, and order of insertion survives, however a cascade is cut up.
+ * the cursor. It then only ever goes down, from the front of a slot to the back
+ * of another. So of two timers on one tick the older is never the higher, and
+ * order of insertion survives, however a cascade is cut up.
  *
  * A set of 64 slots is a bank. A slot is cascaded into a bank of its own, its
  * child, which becomes the level below when the cursor enters the slot. So a slot
@@ -212,15 +212,25 @@ static inline size_t tw_slot_head(const struct tw_lane *lane, size_t level, u64 
 	return lane->levels[level] + (tick >> (level * TW_LEVEL_BITS)) % TW_BANK_SLOTS;
 }
 
-/* The slot at which a timer for @tick enters @lane. @tick is after the cursor. */
-static inline size_t tw_lane_head(const struct tw_lane *lane, u64 tick)
-{
-	return tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)], tick);
-}
-
 static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 {
 	return wheel->links[head].next == head;
+}
+
+/*
+ * The slot at which a timer for @tick enters @lane. @tick is after the cursor. It passes any that
+ * has been cascaded in full, or a burst of timers would have to follow before that came due.
+ */
+static __always_inline size_t tw_lane_head(const struct tw_wheel *wheel, const struct tw_lane *lane,
+					   u64 tick)
+{
+	size_t level = tw_level_of_bit[__fls(tick ^ lane->cursor)];
+	size_t head = tw_slot_head(lane, level, tick);
+
+	while (unlikely(wheel->child[head]) && tw_list_empty(wheel, head))
+		head = wheel->child[head] * TW_BANK_SLOTS +
+		       (tick >> (--level * TW_LEVEL_BITS)) % TW_BANK_SLOTS;
+	return head;
 }
 
 /*
@@ -337,7 +347,7 @@ static inline void tw_wheel_add(struct tw_wheel *wheel, struct tw_lane *lane, si
 				u64 tick)
 {
 	lane->idle_until = 0;
-	tw_list_append(wheel, tw_lane_head(lane, tick), TW_HEADS + timer);
+	tw_list_append(wheel, tw_lane_head(wheel, lane, tick), TW_HEADS + timer);
 }
 
 /* Count @timer, which has just been appended to a list, as @extra more timers. */

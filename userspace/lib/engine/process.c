@@ -77,7 +77,7 @@ static noinline bool catch_up(struct tw_engine *engine, u64 owed_ns)
 	from_ns = max(spent_until_ns, steady_ns - min(now_ns - since_ns, steady_ns));
 	for (spent_until_ns = from_ns; behind && spent_until_ns + CATCH_UP_NS <= steady_ns;
 	     spent_until_ns += CATCH_UP_NS) {
-		table->paused_ns = 0;
+		tw_table_end_pause(table);
 		behind = tw_pass_run(table, now_ns) <= now_ns;
 	}
 	return spent_until_ns != from_ns;

@@ -33,7 +33,7 @@ static __always_inline bool tw_process_find_slot(struct tw_process *process, u64
 	if (unlikely(tw_word_priority(word) == TWHEEL_PRIORITY_HIGH && !table->mixed))
 		return false;
 	process->linked_word = word;
-	process->linked_head = tw_lane_head(lane, tick);
+	process->linked_head = tw_lane_head(table->wheel, lane, tick);
 	lane->idle_until = 0;
 	return true;
 }

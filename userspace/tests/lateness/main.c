@@ -89,6 +89,33 @@ static void crowds_in_many_wheels_share_the_cpu(void **state)
 	assert_true(load_play(&load));
 }
 
+static void a_burst_of_moves_leaves_no_work_at_a_high_boundary(void **state)
+{
+	struct load load = plain_load(5, 150 * MSEC);
+	struct group *moved = add_group(&load, 300000, 0, 0);
+
+	moved->changes = 1;
+	moved->together = true;
+	moved->before_ns = 20 * MSEC;
+	moved->moved_by_ns = 60 * SEC;
+	/* So that a record waits throughout the burst. */
+	add_group(&load, 1, -19 * MSEC, 0)->priority = TWHEEL_PRIORITY_HIGH;
+	add_group(&load, 150, 0, 150 * MSEC);
+	load.options.flags = TWHEEL_SETUP_REALTIME;
+	assert_true(load_play(&load));
+}
+
+static void a_batch_over_short_ticks_waits_for_no_precascading(void **state)
+{
+	struct load load = plain_load(3, 30 * MSEC);
+
+	add_group(&load, 150000, 0, 18 * MSEC)->priority = TWHEEL_PRIORITY_LOW;
+	add_group(&load, 100, 0, 30 * MSEC);
+	load.options.tick_ns = 10 * USEC;
+	load.handler_ns = 2 * USEC;
+	assert_true(load_play(&load));
+}
+
 static struct load load_with_ticker(void)
 {
 	struct load load = plain_load(2, 800 * MSEC);
@@ -164,6 +191,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(busy_connections_delay_no_timer_behind_a_backlog),
 		cmocka_unit_test(crowds_in_each_priority_share_the_cpu),
 		cmocka_unit_test(crowds_in_many_wheels_share_the_cpu),
+		cmocka_unit_test(a_burst_of_moves_leaves_no_work_at_a_high_boundary),
+		cmocka_unit_test(a_batch_over_short_ticks_waits_for_no_precascading),
 		cmocka_unit_test(a_high_ticker_starves_no_lower_lane),
 		cmocka_unit_test(nor_does_a_lane_of_moved_timers_starve_the_one_below),
 		cmocka_unit_test(no_call_of_another_thread_keeps_a_dispatcher_waiting),
