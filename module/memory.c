@@ -250,6 +250,8 @@ static int reserve_generations(struct tw_instance *instance, size_t size)
 	}
 	spin_lock_irq(&instance->lock);
 	swap(*area, other);
+	instance->table.generations.array = area->base;
+	instance->table.generations.count = area->count * (PAGE_SIZE / sizeof(u32));
 	spin_unlock_irq(&instance->lock);
 	tw_area_drop(&other, area);
 	return 0;

@@ -23,4 +23,17 @@ static __always_inline u64 *tw_word_in(u64 *words, size_t index)
 	return &words[index];
 }
 
+struct tw_generations {
+	const u32 *array;
+	size_t count;
+};
+
+/* NULL if @index has no generation. */
+static inline const u32 *tw_generation_in(const struct tw_generations *generations, size_t index)
+{
+	if (index >= generations->count)
+		return NULL;
+	return &generations->array[array_index_nospec(index, generations->count)];
+}
+
 #endif /* TW_KERNEL_H */

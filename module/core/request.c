@@ -64,8 +64,8 @@ static int exchange_if_allowed(struct tw_table *table, u32 index,
 }
 
 /* Any insert at all. Its one-shot word has the filed bit, as the lock is ours. */
-static noinline int insert(struct tw_table *table, const struct twheel_request *request,
-			   struct twheel_result *result)
+static int insert(struct tw_table *table, const struct twheel_request *request,
+		  struct twheel_result *result)
 {
 	u32 index = TWHEEL_ID_INDEX(request->id);
 	int ret = tw_insert_check(request, table->setup.limit);
@@ -75,10 +75,8 @@ static noinline int insert(struct tw_table *table, const struct twheel_request *
 
 	if (ret)
 		return ret;
-	if (index >= table->capacity) {
-		*result = (struct twheel_result){ .state = TWHEEL_IDLE };
+	if (index >= table->capacity)
 		return request->flags & TWHEEL_IF_ARMED ? 0 : NEEDS_MEMORY;
-	}
 	index = array_index_nospec(index, table->capacity);
 
 	if (request->flags & TWHEEL_RELATIVE)
@@ -172,15 +170,49 @@ static __always_inline bool is_plain(const struct twheel_request *request)
 	       !(request->period_ns | request->slack_ns | request->flags);
 }
 
-/* A cancel or query that is refused, or finds an index with no memory. */
-static noinline int look_up_nothing(const struct tw_table *table,
-				    const struct twheel_request *request,
-				    struct twheel_result *result)
+/* Whether the plain @request is a valid cancel or query. */
+static __always_inline bool is_lookup(const struct twheel_request *request)
 {
-	if (!is_plain(request) || request->time_ns || request->op > TWHEEL_OP_QUERY)
-		return -EINVAL;
+	return !request->time_ns &&
+	       (request->op == TWHEEL_OP_CANCEL || request->op == TWHEEL_OP_QUERY);
+}
+
+static __always_inline int look_up(struct tw_table *table, size_t index,
+				   const struct twheel_request *request,
+				   struct twheel_result *result)
+{
+	if (request->op == TWHEEL_OP_CANCEL)
+		return cancel(table, index, request->id, result);
+	return report(table, index, request->id, READ_ONCE(*tw_table_word(table, index)), result);
+}
+
+/* Any request at all. Its result says "idle" unless it comes to look at a word. */
+static noinline int apply_unusual(struct tw_table *table, const struct twheel_request *given,
+				  struct twheel_result *result)
+{
+	struct twheel_request request = *given;
+	const u32 index = TWHEEL_ID_INDEX(request.id);
+	int ret;
+
 	*result = (struct twheel_result){ .state = TWHEEL_IDLE };
-	return tw_id_check(request->id, table->setup.limit);
+	if (request.op != TWHEEL_OP_INSERT && !(is_plain(&request) && is_lookup(&request)))
+		return -EINVAL;
+	if (request.id >> TW_ID_BITS && index < table->capacity) {
+		const u32 *generation = tw_generation_in(&table->generations, index);
+
+		if (!generation)
+			return -EINVAL;
+		/* If it changes from here on, so does the tag, which is checked with the word. */
+		if (READ_ONCE(*generation) != request.id >> 32)
+			return 0;
+		request.id = TW_TAGGED_ID(request.id);
+	}
+	if (request.op == TWHEEL_OP_INSERT)
+		return insert(table, &request, result);
+	ret = tw_id_check(request.id, table->setup.limit);
+	if (ret || index >= table->capacity)
+		return ret;
+	return look_up(table, array_index_nospec(index, table->capacity), &request, result);
 }
 
 static __always_inline int apply(struct tw_table *table, const struct twheel_request *request,
@@ -192,15 +224,10 @@ static __always_inline int apply(struct tw_table *table, const struct twheel_req
 		index = array_index_nospec(index, (size_t)table->capacity);
 		if (request->op == TWHEEL_OP_INSERT)
 			return insert_plain(table, index, request, result);
-		if (request->op == TWHEEL_OP_CANCEL && !request->time_ns)
-			return cancel(table, index, request->id, result);
-		if (request->op == TWHEEL_OP_QUERY && !request->time_ns)
-			return report(table, index, request->id,
-				      READ_ONCE(*tw_table_word(table, index)), result);
+		if (is_lookup(request))
+			return look_up(table, index, request, result);
 	}
-	if (request->op == TWHEEL_OP_INSERT)
-		return insert(table, request, result);
-	return look_up_nothing(table, request, result);
+	return apply_unusual(table, request, result);
 }
 
 /**

@@ -46,6 +46,7 @@ struct tw_table {
 	/* Shared with userspace, and so untrusted. */
 	struct twheel_map *map;
 	TW_WORDS words;
+	struct tw_generations generations;
 
 	/* NULL while the capacity is 0. */
 	struct tw_wheel *wheel;

@@ -133,4 +133,13 @@ static __always_inline u64 *tw_word_in(const struct tw_segments *words, size_t i
 	return tw_segments_item(words, index, sizeof(u64));
 }
 
+struct tw_generations {
+	const struct tw_segments *array;
+};
+
+static inline const u32 *tw_generation_in(const struct tw_generations *generations, size_t index)
+{
+	return generations->array ? tw_segments_find(generations->array, index, sizeof(u32)) : NULL;
+}
+
 #endif /* TW_USER_H */

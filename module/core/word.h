@@ -30,6 +30,8 @@
 #define TW_WORD_PLACE (TW_WORD_ROUTE & ~TW_WORD_WAITING)
 #define TW_OBJECT_TAG 255
 #define TW_ID_BITS    40
+/* The id with only the low byte of any generation, which is its tag. */
+#define TW_TAGGED_ID(id) ((id) & (BIT_ULL(TW_ID_BITS) - 1))
 /* 2^73 / 1000, rounded up. */
 #define TW_PER_MICROSECOND 0x83126e978d4fdf3cULL
 

@@ -28,10 +28,10 @@
 
 /*
  * The caller names each timer. An id is an index below the wheel's limit
- * (else ERANGE) and an 8-bit tag; its other bits are zero (else EINVAL). A
- * plain index is an id with tag 0. An index holds one timer, and memory follows
- * the highest index. Change the tag when an index is reused: records carry the
- * tag back, and a cancel with a stale tag does nothing.
+ * (else ERANGE) and an 8-bit tag; its other bits are zero (else EINVAL), but see
+ * TWHEEL_MAP_GENERATIONS. A plain index is an id with tag 0. An index holds one timer,
+ * and memory follows the highest index. Change the tag when an index is reused: records
+ * carry the tag back, and a cancel with a stale tag does nothing.
  */
 #define TWHEEL_ID(index, tag) ((__u64)(__u32)(index) | (__u64)(__u8)(tag) << 32)
 #define TWHEEL_ID_INDEX(id)   ((__u32)(id))
@@ -661,7 +661,11 @@ struct twheel_journal {
 /*
  * From this offset, a __u32 for each index below the limit can be mapped, with MAP_SHARED.
  * The mmap() gives zeroed memory to all up to its end (else ENOMEM), which lasts as long
- * as the wheel. The kernel ignores them. libtwheel counts the uses of each index there.
+ * as the wheel. libtwheel counts the uses of each index there, and the kernel never writes them.
+ *
+ * At an index that has such a generation and is below the capacity, a request's id may
+ * have a whole generation, above 255, for its upper half. Its low byte is the tag. If the
+ * index has another generation, the request is not applied, and its result is all zeroes.
  */
 #define TWHEEL_MAP_GENERATIONS 0x40000000
 

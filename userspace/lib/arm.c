@@ -196,12 +196,13 @@ int tw_make_word_for(struct twheel *wheel, const struct twheel_request *request)
 	return tw_make_word(wheel, TWHEEL_ID_INDEX(request->id));
 }
 
-static int arm_by_ioctl(struct twheel *wheel, const struct twheel_request *request,
+static int arm_by_ioctl(struct twheel *wheel, const struct twheel_request *request, u32 generation,
 			struct twheel_result *previous, enum tw_access access)
 {
 	struct twheel_insertion insertion = { .request = *request };
 	int ret;
 
+	insertion.request.id |= (u64)generation << 32;
 	do {
 		ret = tw_ioctl(wheel, TWHEEL_IOC_INSERT, &insertion, access);
 	} while (ret == -EAGAIN);
@@ -227,7 +228,7 @@ int tw_arm(struct twheel *wheel, const struct twheel_request *request, u32 gener
 		return ret;
 	if (request->period_ns || tw_has_word(wheel, index) <= 0) {
 		ret = tw_make_word_for(wheel, request);
-		return ret ?: arm_by_ioctl(wheel, request, previous, access);
+		return ret ?: arm_by_ioctl(wheel, request, generation, previous, access);
 	}
 	if (request->flags & TWHEEL_RELATIVE)
 		deadline_ns = tw_add_or_never(tw_engine_now(&wheel->engine), deadline_ns);
@@ -246,7 +247,7 @@ int tw_arm(struct twheel *wheel, const struct twheel_request *request, u32 gener
 		 * refused will rely on the old timer, so the engine must know of that.
 		 */
 		if (tw_word_state(old) == TWHEEL_PERIODIC || (!allowed && tw_word_unfiled(old)))
-			return arm_by_ioctl(wheel, request, previous, access);
+			return arm_by_ioctl(wheel, request, generation, previous, access);
 		ret = allowed ?
 			      replace(wheel, index, shared, old,
 				      tw_word_filed(time, request->id, request->priority), access) :

@@ -42,7 +42,7 @@ static int note_timers(struct twheel *wheel, struct tw_snapshot **snapshot)
 		if (ret <= 0)
 			return ret;
 		(*snapshot)->timers[count] = (struct twheel_request){
-			.id = TW_ENGINE_ID(id),
+			.id = TW_TAGGED_ID(id),
 			.time_ns = timer.deadline_ns,
 			.period_ns = timer.period_ns,
 			.priority = timer.priority,

@@ -41,7 +41,7 @@ int tw_shared_id_check(struct twheel *wheel, u64 id)
 
 	if (ret < 0)
 		return ret;
-	if (id != TW_ENGINE_ID(id))
+	if (id != TW_TAGGED_ID(id))
 		return id >> 32 == generation ? TW_SHARED_ID : -ENOENT;
 	word = generation ? READ_ONCE(*tw_word_of(wheel, index)) : 0;
 	return word && tw_word_tag(word) == (u8)generation ? -EEXIST : 0;

@@ -141,8 +141,6 @@ struct twheel {
 	uintptr_t only_thread;
 };
 
-/* The id as the engine knows it, with only the low byte of its generation, as its tag. */
-#define TW_ENGINE_ID(id) ((id) & (BIT_ULL(TW_ID_BITS) - 1))
 /* So that no id which the library hands out looks like one that the caller named. */
 #define TW_FIRST_GENERATION (1U << (TW_ID_BITS - 32))
 

@@ -38,7 +38,7 @@ int twheel_id_take(struct twheel *wheel, uint64_t id)
 {
 	int ret = TWHEEL_ID_TAG(id) == TWHEEL_TIMER_TAG ?
 			  -EINVAL :
-			  tw_id_check(TW_ENGINE_ID(id), wheel->engine.limit);
+			  tw_id_check(TW_TAGGED_ID(id), wheel->engine.limit);
 
 	ret = ret ?: tw_permit(wheel, TW_NEED_OWNERS);
 	if (ret)
@@ -65,7 +65,7 @@ int twheel_id_free(struct twheel *wheel, uint64_t id)
 	int ret = -ENOENT;
 
 	if (tw_has_shared_ids(wheel))
-		return id == TW_ENGINE_ID(id) ? ret : twheel_cancel(wheel, id) ?: ret;
+		return id == TW_TAGGED_ID(id) ? ret : twheel_cancel(wheel, id) ?: ret;
 	if (!owner)
 		return ret;
 	tw_lock(wheel);

@@ -24,9 +24,11 @@ static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw
 
 	if (ret == -EINVAL || ret == -ERANGE)
 		return 0;
-	request->id = TW_ENGINE_ID(request->id);
+	/* The engine checks a shared id's generation again, as the index may be reused meanwhile. */
 	if (ret == TW_SHARED_ID)
 		tw_shared_id_restrict(wheel, request);
+	else
+		request->id = TW_TAGGED_ID(request->id);
 	if (ret == TW_OBJECT_ID && request->op != TWHEEL_OP_QUERY && !*access) {
 		ret = tw_permit(wheel, TW_NEED_OWNERS) ?: ret;
 		if (ret == TW_OBJECT_ID) {
@@ -172,7 +174,7 @@ int twheel_ioctl_claim(struct twheel *wheel, const struct twheel_expiry *expiry)
 	struct twheel_expiry copy = *expiry;
 	int ret;
 
-	copy.id = TW_ENGINE_ID(copy.id);
+	copy.id = TW_TAGGED_ID(copy.id);
 	ret = tw_has_shared_ids(wheel) ?
 		      -EINVAL :
 		      permitted_ioctl(wheel, TW_NEED_RECORDS, TWHEEL_IOC_CLAIM, &copy);

@@ -213,7 +213,7 @@ struct twheel_expiry *tw_journal_find(struct twheel *wheel, const struct twheel_
 	do {
 		struct twheel_expiry *entry = entry_at(journal, position);
 
-		if (entry->token == record->token && entry->id == TW_ENGINE_ID(record->id) &&
+		if (entry->token == record->token && entry->id == TW_TAGGED_ID(record->id) &&
 		    entry->deadline_ns == record->deadline_ns) {
 			journal->last_found = position;
 			return entry;
@@ -254,7 +254,7 @@ bool tw_journal_add(struct twheel *wheel, const struct twheel_expiry *record)
 	/* A death at any point leaves the whole record or none. */
 	entry->token = 0;
 	barrier();
-	entry->id = TW_ENGINE_ID(record->id);
+	entry->id = TW_TAGGED_ID(record->id);
 	entry->deadline_ns = record->deadline_ns;
 	entry->count = record->count;
 	barrier();

@@ -125,7 +125,7 @@ int tw_owner_fill_cache(struct twheel *wheel, u32 most)
 
 int tw_owner_check_slowly(struct twheel *wheel, u64 id)
 {
-	const bool allocated = id != TW_ENGINE_ID(id), has_owners = READ_ONCE(wheel->has_owners);
+	const bool allocated = id != TW_TAGGED_ID(id), has_owners = READ_ONCE(wheel->has_owners);
 	const struct tw_owner *owner;
 	enum tw_use use;
 

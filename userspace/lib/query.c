@@ -44,7 +44,7 @@ int twheel_peek(struct twheel *wheel, uint64_t id, struct twheel_result *timer)
 	if (ret < 0)
 		return ret;
 	word = ret ? READ_ONCE(*tw_word_of(wheel, TWHEEL_ID_INDEX(id))) : 0;
-	ret = timer ? describe(wheel, TW_ENGINE_ID(id), word, timer) : tw_word_holds(word, id);
+	ret = timer ? describe(wheel, TW_TAGGED_ID(id), word, timer) : tw_word_holds(word, id);
 	if (ret <= 0 || check >= 0)
 		return ret;
 	/* Only the tag is the same. */
@@ -64,7 +64,7 @@ int twheel_next(struct twheel *wheel, uint64_t *cursor, uint64_t *id, struct twh
 		if (tw_word_state(word) == TWHEEL_IDLE)
 			continue;
 		*id = tw_full_id(wheel, TWHEEL_ID(index, tw_word_tag(word)));
-		ret = timer ? describe(wheel, TW_ENGINE_ID(*id), word, timer) : 1;
+		ret = timer ? describe(wheel, TW_TAGGED_ID(*id), word, timer) : 1;
 		if (ret)
 			break;
 	}

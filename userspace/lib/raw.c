@@ -32,7 +32,7 @@ int twheel_arm(struct twheel *wheel, const struct twheel_request *request,
 	tw_handle_check_thread(wheel);
 	if (ret < 0 || ret == TW_OBJECT_ID)
 		return ret < 0 ? ret : arm_object(wheel, request, previous);
-	ours.id = TW_ENGINE_ID(ours.id);
+	ours.id = TW_TAGGED_ID(ours.id);
 	if (ret != TW_SHARED_ID)
 		return tw_arm(wheel, &ours, 0, previous, tw_raw_access(wheel));
 	tw_shared_id_restrict(wheel, &ours);
@@ -85,7 +85,7 @@ static __always_inline bool is_below(const __u64 *limit, u64 index)
 int twheel_insert_priority(struct twheel *wheel, uint64_t id, uint64_t deadline_ns,
 			   enum twheel_priority priority)
 {
-	if (unlikely(id != TW_ENGINE_ID(id) || (u32)priority >= TW_LANES ||
+	if (unlikely(id != TW_TAGGED_ID(id) || (u32)priority >= TW_LANES ||
 		     !is_below(&wheel->local->plain_limit, TWHEEL_ID_INDEX(id))))
 		return insert_checked(wheel, id, deadline_ns, priority);
 	return insert(wheel, TWHEEL_ID_INDEX(id), deadline_ns, low_bits_of(id, priority), false);
@@ -172,7 +172,7 @@ int twheel_cancel(struct twheel *wheel, uint64_t id)
 	if (is_below(&local->plain_limit, id))
 		return tw_cancel(wheel, id, 0, 0, 0);
 	if (unlikely(id >= local->one_thread_limit)) {
-		if (id != TW_ENGINE_ID(id) && is_below(&local->shared_limit, TWHEEL_ID_INDEX(id)))
+		if (id != TW_TAGGED_ID(id) && is_below(&local->shared_limit, TWHEEL_ID_INDEX(id)))
 			return cancel_shared(wheel, id);
 		return cancel_checked(wheel, id);
 	}

@@ -25,7 +25,7 @@ static void add_given(struct twheel *wheel, struct twheel_expiry record, bool in
 	if (TWHEEL_ID_TAG(record.id) == TWHEEL_TIMER_TAG && !wheel->engine.process &&
 	    (READ_ONCE(*tw_word_of(wheel, index)) & TWHEEL_WORD_FILED))
 		tw_refile(wheel, TWHEEL_QUEUE_HINT | TWHEEL_QUEUE_IF_IDLE | index);
-	record.id = TW_ENGINE_ID(record.id);
+	record.id = TW_TAGGED_ID(record.id);
 	if (in_front)
 		tw_pending_put_back(&wheel->pending, &record);
 	else

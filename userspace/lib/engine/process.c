@@ -143,6 +143,7 @@ int tw_process_open(struct tw_engine *engine, enum twheel_engine kind, struct tw
 	tw_table_configure(&process->table, setup, 0);
 	tw_table_adopt(&process->table, &process->map, NULL, 0);
 	process->table.words = &engine->words;
+	process->table.generations.array = &engine->generations;
 	/* A sleep between passes would cost a wake-up, and leave the caches cold. */
 	process->table.caller_driven = true;
 	process->table.one_thread = setup->flags & TWHEEL_SETUP_ONE_THREAD;

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Shared ids within one process. deaths.c has them in several. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "fixture.h"
 
 static uint64_t insert_new(uint64_t deadline_ns)
@@ -71,6 +75,48 @@ static void an_ended_id_never_touches_its_successors(void **state)
 		assert_int_equal(insert(0, 0), -EEXIST);
 		assert_int_equal(cancel(id), 1);
 	}
+}
+
+static uint64_t held_up_id, successor;
+
+/* The call has checked the id, and has yet to reach the engine. */
+static void reuse_until_the_tag_repeats(int signal, siginfo_t *fault, void *context)
+{
+	successor = held_up_id;
+	do {
+		twheel_cancel(wheel, successor);
+		twheel_insert_new(wheel, TWHEEL_NEVER, &successor);
+	} while (TWHEEL_ID_TAG(successor) != TWHEEL_ID_TAG(held_up_id));
+	mprotect((char *)fault->si_addr - (uintptr_t)fault->si_addr % getpagesize(), 1, PROT_READ);
+}
+
+static void nor_does_one_that_ends_during_its_ioctl(void **state)
+{
+	const struct sigaction action = { .sa_sigaction = reuse_until_the_tag_repeats,
+					  .sa_flags = SA_SIGINFO };
+	const size_t page = getpagesize();
+	char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			   0);
+	struct twheel_request *requests = (struct twheel_request *)(pages + page) - 2;
+	struct twheel_result results[3];
+	struct sigaction old;
+
+	reopen((struct twheel_options){ .limit = 1 });
+	held_up_id = insert_new(TWHEEL_NEVER);
+	requests[0] = (struct twheel_request){ .id = held_up_id, .period_ns = HOUR };
+	requests[1] = (struct twheel_request){ .id = held_up_id, .op = TWHEEL_OP_CANCEL };
+	requests[2] = (struct twheel_request){ .id = held_up_id, .op = TWHEEL_OP_QUERY };
+	assert_int_equal(mprotect(pages + page, page, PROT_NONE), 0);
+	sigaction(SIGSEGV, &action, &old);
+	assert_int_equal(twheel_ioctl_batch(wheel, requests, results, 3), 0);
+	sigaction(SIGSEGV, &old, NULL);
+	munmap(pages, 2 * page);
+
+	assert_true(successor > held_up_id);
+	for (size_t i = 0; i < COUNT_OF(results); i++)
+		assert_int_equal(results[i].error | (results[i].flags & TWHEEL_RESULT_APPLIED), 0);
+	assert_int_equal(query(successor).state, TWHEEL_ARMED);
+	assert_int_equal(cancel(successor), 1);
 }
 
 static void *revive(void *id)
@@ -217,6 +263,7 @@ static void they_do_not_mix_with_objects_or_allocated_ids(void **state)
 static const struct CMUnitTest tests[] = {
 	cmocka_unit_test(one_call_gives_an_armed_id_that_its_record_has_too),
 	cmocka_unit_test(an_ended_id_never_touches_its_successors),
+	cmocka_unit_test(nor_does_one_that_ends_during_its_ioctl),
 	cmocka_unit_test(a_handler_keeps_its_index_and_alone_may_arm_it_again),
 	cmocka_unit_test(nor_may_the_handler_of_its_twin),
 	cmocka_unit_test(a_move_still_wins_against_a_record_that_is_not_claimed),
