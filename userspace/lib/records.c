@@ -4,6 +4,7 @@
 
 #include "call.h"
 #include "dispatch.h"
+#include "fill.h"
 #include "inherit.h"
 #include "journal.h"
 
@@ -74,13 +75,13 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 	tw_calls_restart_journal(wheel);
 	wheel->local->journal.lent = !engine->process;
 	while (taken < room && wheel->pending.count &&
-	       tw_pending_take(&wheel->pending, tw_ripe_until(wheel, TWHEEL_NEVER),
+	       tw_pending_take(&wheel->pending, tw_cutoff_ns(wheel, TWHEEL_NEVER),
 			       tw_wake_waiting(engine->map), &records[taken]))
 		taken++;
 	if (taken < room)
 		ret = tw_journal_read(wheel, records + taken, room - taken, false);
 	wheel->pending.read_in_part = wheel->pending.count;
-	tw_dispatch_finish(wheel, TWHEEL_NEVER, taken == room, false);
+	tw_fill_finish(wheel, TWHEEL_NEVER, taken == room, false);
 	taken += ret > 0 ? ret : 0;
 	for (int i = 0; i < taken && tw_ids_need_checks(wheel); i++) {
 		records[i].id = tw_full_id(wheel, records[i].id);

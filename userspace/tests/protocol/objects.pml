@@ -266,7 +266,7 @@ end:	do
 	od
 }
 
-/* fill(); or a read by the program itself, or by another process. */
+/* tw_fill(); or a read by the program itself, or by another process. */
 inline read_objects()
 {
 #ifdef FOREIGN_READ
