@@ -158,8 +158,8 @@ static __always_inline int insert_afresh(struct twheel *wheel, size_t index, u64
 	return 0;
 }
 
-int tw_insert_afresh(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
-		     u64 *shared)
+int tw_insert_into_empty(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
+			 u64 *shared)
 {
 	struct tw_journal *journal = &wheel->local->journal;
 

@@ -10,8 +10,8 @@
 
 int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_access access);
 /* The same, if the word at @shared has just been seen to be 0. Not for a sole writer. */
-int tw_insert_afresh(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
-		     u64 *shared);
+int tw_insert_into_empty(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
+			 u64 *shared);
 /* @generation is a tag, or the whole upper half of a shared id. */
 int tw_cancel_slowly(struct twheel *wheel, size_t index, u32 generation, u64 mask,
 		     enum tw_access access);
@@ -44,7 +44,7 @@ static __always_inline int tw_insert(struct twheel *wheel, size_t index, u64 wor
 			 sole_writer))
 		return sole_writer ? (int)(old & TW_WORD_WAITING) : 1;
 	if (!old && !sole_writer)
-		return tw_insert_afresh(wheel, index, word, access, shared);
+		return tw_insert_into_empty(wheel, index, word, access, shared);
 	return tw_insert_slowly(wheel, index, word, access);
 }
 

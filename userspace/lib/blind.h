@@ -43,7 +43,7 @@ static __always_inline bool tw_blind_find_wheel(struct tw_blind *blind, struct t
 	return blind->wheel;
 }
 
-/* Return: true if this thread seems to have the bias. tw_blind_look() then has to follow. */
+/* Return: true if this thread seems to have the bias. tw_blind_check_copy() then has to follow. */
 static __always_inline bool tw_blind_begin(struct tw_blind *blind, struct tw_timer *timer)
 {
 	if (!tw_blind_find_wheel(blind, timer) || !tw_object_at_home(timer))
@@ -75,8 +75,8 @@ static __always_inline void tw_blind_end(const struct tw_blind *blind, bool devi
  * Return: true if the lock is held and the copy is true. tw_blind_end() then has to follow.
  * Otherwise tw_blind_has_lock() tells which is not so.
  */
-static __always_inline bool tw_blind_look(struct tw_blind *blind, struct tw_timer *timer,
-					  bool device)
+static __always_inline bool tw_blind_check_copy(struct tw_blind *blind, struct tw_timer *timer,
+						bool device)
 {
 	blind->floor = READ_ONCE(blind->bias->floor);
 	blind->old = READ_ONCE(timer->word_copy);

@@ -84,7 +84,7 @@ struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_
 	for (call = wheel->calls; call; call = next) {
 		next = call->next;
 		if (call->thread &&
-		    (call->thread == self || call->has_sequel || !wheel->idle_calls))
+		    (call->thread == self || call->has_follow_up || !wheel->idle_calls))
 			tw_call_end_if_over(wheel, call, position);
 	}
 	if (!wheel->idle_calls && !tw_call_reserve(wheel))
@@ -142,13 +142,12 @@ static void add_periods(struct twheel *wheel, struct twheel_expiry *sum,
 		entry->token = 0;
 }
 
-void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
-			const struct twheel_expiry *record)
+void tw_call_defer(struct twheel *wheel, struct tw_call *call, const struct twheel_expiry *record)
 {
-	struct twheel_expiry *sum = &call->missed;
+	struct twheel_expiry *sum = &call->deferred;
 
-	call->has_sequel = true;
-	wheel->pending.on_loan += !sum->count;
+	call->has_follow_up = true;
+	wheel->pending.deferred += !sum->count;
 	/* @record is of the timer's present arming, so that of any other is void. */
 	if (sum->count && tw_word_claimable(sum->token) == tw_word_claimable(record->token) &&
 	    tw_word_state(record->token) == TWHEEL_PERIODIC)
@@ -167,14 +166,14 @@ static void wake_waiters(struct twheel *wheel, u32 index)
 }
 
 /* The callback has returned, or is about to destroy its own object. */
-void tw_call_run_sequel(struct twheel *wheel, struct tw_call *call)
+void tw_call_follow_up(struct twheel *wheel, struct tw_call *call)
 {
 	struct tw_owner *owner = tw_owner_of(wheel, call->index);
 
-	if (call->missed.count) {
-		wheel->pending.on_loan--;
-		tw_pending_put_back(&wheel->pending, &call->missed);
-		call->missed.count = 0;
+	if (call->deferred.count) {
+		wheel->pending.deferred--;
+		tw_pending_put_back(&wheel->pending, &call->deferred);
+		call->deferred.count = 0;
 	}
 	if (call->awaited) {
 		/* Done for the waiters, as it could be running again by the time that they wake. */
@@ -186,7 +185,7 @@ void tw_call_run_sequel(struct twheel *wheel, struct tw_call *call)
 		call->destroyed = owner->timer;
 		tw_object_destroy(wheel, owner->timer);
 	}
-	call->has_sequel = false;
+	call->has_follow_up = false;
 }
 
 struct tw_call *tw_call_running(struct twheel *wheel, u32 index)
@@ -212,7 +211,7 @@ bool tw_calls_have_marks(const struct twheel *wheel)
 
 void tw_calls_restart_journal(struct twheel *wheel)
 {
-	if (!wheel->engine.process && !wheel->pending.count && !wheel->pending.on_loan &&
+	if (!wheel->engine.process && !wheel->pending.count && !wheel->pending.deferred &&
 	    !tw_calls_have_marks(wheel))
 		tw_journal_restart(wheel);
 }
@@ -238,7 +237,7 @@ int tw_call_await(struct twheel *wheel, struct tw_call *call)
 		index = other ? other->waits_for : TW_NO_INDEX;
 	}
 	call->awaited = true;
-	call->has_sequel = true;
+	call->has_follow_up = true;
 	set_waits_for(wheel, call->index);
 	tw_unlock(wheel);
 	syscall(SYS_futex, &wheel->callbacks_ended, FUTEX_WAIT_PRIVATE, seen, timeout);
@@ -282,10 +281,10 @@ void tw_calls_close(struct twheel *wheel)
 	while ((call = wheel->calls)) {
 		wheel->calls = call->next;
 		close_timerfd(call);
-		call->has_sequel = false;
+		call->has_follow_up = false;
 		call->awaited = false;
 		call->mark = 0;
-		call->missed.count = 0;
+		call->deferred.count = 0;
 		if (!call->release || !tw_handle_is_ours(wheel)) {
 			call->release = NULL;
 			WRITE_ONCE(call->serial, call->serial + SERIAL_STEP);

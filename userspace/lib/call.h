@@ -26,11 +26,11 @@ struct tw_call {
 	 */
 	u64 mark, *marked;
 	/* One of the three fields below asks for something when that has returned. */
-	bool has_sequel;
+	bool has_follow_up;
 	/* A thread waits for it. */
 	bool awaited;
 	/* Records of the object that were read meanwhile, summed up. None if the count is 0. */
-	struct twheel_expiry missed;
+	struct twheel_expiry deferred;
 	/* Unless NULL, the object is to be destroyed, which sets @destroyed, and given to this. */
 	twheel_release *release;
 	struct tw_timer *destroyed;
@@ -61,10 +61,9 @@ struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_
 void tw_call_end(struct twheel *wheel, struct tw_call *call);
 /* Return: true if @call is over, and has now been ended. */
 bool tw_call_end_if_over(struct twheel *wheel, struct tw_call *call, uintptr_t position);
-void tw_call_run_sequel(struct twheel *wheel, struct tw_call *call);
+void tw_call_follow_up(struct twheel *wheel, struct tw_call *call);
 /* Keep a @record that was taken from the pending queue until @call's callback has returned. */
-void tw_call_add_missed(struct twheel *wheel, struct tw_call *call,
-			const struct twheel_expiry *record);
+void tw_call_defer(struct twheel *wheel, struct tw_call *call, const struct twheel_expiry *record);
 /* The call that is running the callback of the object at @index, or NULL. */
 struct tw_call *tw_call_running(struct twheel *wheel, u32 index);
 /* Drop the lock until that may have returned. Return: 0, or -EDEADLK. */
@@ -115,8 +114,8 @@ static __always_inline void tw_call_returned(struct twheel *wheel, struct tw_cal
 	if (!tw_marks_are_ours(wheel))
 		call->mark = 0;
 	tw_call_unmark(wheel, call);
-	if (unlikely(call->has_sequel))
-		tw_call_run_sequel(wheel, call);
+	if (unlikely(call->has_follow_up))
+		tw_call_follow_up(wheel, call);
 	call->index = TW_NO_INDEX;
 }
 

@@ -5,7 +5,7 @@
 #include "fill.h"
 #include "journal.h"
 
-static noinline void after_losing_call(struct tw_batch *batch)
+static noinline void after_call_ended(struct tw_batch *batch)
 {
 	if (READ_ONCE(batch->call->serial) == batch->serial + TW_CLOSED_WITH_RELEASE) {
 		struct tw_call *call = batch->call;
@@ -33,7 +33,7 @@ static __always_inline bool resume(struct tw_batch *batch, struct twheel *wheel,
 	struct tw_local *local;
 
 	if (unlikely(READ_ONCE(call->serial) != serial)) {
-		after_losing_call(batch);
+		after_call_ended(batch);
 		return false;
 	}
 	local = wheel->local;
@@ -61,12 +61,12 @@ static noinline bool release(struct tw_batch *batch, struct tw_call *from)
 }
 
 /* Return: false if the dispatch is over. */
-static noinline bool run_sequel(struct tw_batch *batch)
+static noinline bool follow_up(struct tw_batch *batch)
 {
 	struct tw_call *call = batch->call;
 
 	/* One more call at once, and no more, or other threads could keep this one here. */
-	if (call->missed.count) {
+	if (call->deferred.count) {
 		batch->budget = batch->repeated ? 0 : batch->budget + 1;
 		batch->repeated = true;
 	}
@@ -75,7 +75,7 @@ static noinline bool run_sequel(struct tw_batch *batch)
 }
 
 /* A callback never runs beside itself, and a dispatch never waits. Return: true if put off. */
-static noinline bool put_off(struct twheel *wheel, const struct twheel_expiry *record)
+static noinline bool defer_if_running(struct twheel *wheel, const struct twheel_expiry *record)
 {
 	const u32 index = TWHEEL_ID_INDEX(record->id);
 	struct tw_call *running = tw_call_find(wheel, index);
@@ -83,7 +83,7 @@ static noinline bool put_off(struct twheel *wheel, const struct twheel_expiry *r
 	if (!running)
 		return false;
 	if (READ_ONCE(*tw_word_of(wheel, index)) == tw_word_claimable(record->token)) {
-		tw_call_add_missed(wheel, running, record);
+		tw_call_defer(wheel, running, record);
 		tw_call_end_if_over(wheel, running, 0);
 	}
 	return true;
@@ -170,7 +170,7 @@ static __always_inline bool deliver(struct tw_batch *batch, struct twheel *wheel
 		struct twheel_timer *timer = (struct twheel_timer *)owner->timer;
 		twheel_callback *callback = owner->callback;
 
-		if ((unlikely(wheel->calls->next) && put_off(wheel, record)) ||
+		if ((unlikely(wheel->calls->next) && defer_if_running(wheel, record)) ||
 		    !claim(wheel, call, record))
 			return true;
 		owner->called = true;
@@ -194,8 +194,8 @@ static __always_inline bool deliver(struct tw_batch *batch, struct twheel *wheel
 	}
 	if (!resume(batch, wheel, call))
 		return false;
-	if (unlikely(call->has_sequel))
-		return run_sequel(batch);
+	if (unlikely(call->has_follow_up))
+		return follow_up(batch);
 	tw_call_unmark(wheel, call);
 	call->index = TW_NO_INDEX;
 	return true;
@@ -214,7 +214,7 @@ static noinline bool take_slowly(struct tw_batch *batch, struct twheel_expiry *r
 	until_ns = tw_cutoff_ns(wheel, batch->until_ns);
 	/* What should go next may be waiting only for the caller to read its clock. */
 	if (batch->delivered && batch->until_ns != TWHEEL_NEVER &&
-	    tw_pending_top_is_held(pending, until_ns))
+	    tw_pending_top_is_held_back(pending, until_ns))
 		return false;
 	return tw_pending_take(pending, until_ns, tw_wake_waiting(wheel->engine.map), record);
 }

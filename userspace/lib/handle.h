@@ -22,7 +22,7 @@ struct tw_journal {
 	/* Where a search starts. */
 	u32 last_found;
 	/* It may have records that twheel_read() gave to the program; and that claims them. */
-	bool lent, lent_are_claimed;
+	bool program_reads, program_claims;
 	/* The one thread that counts its inserts, and where. With no page, that is @unseen. */
 	uintptr_t inserter;
 	u32 *inserting, unseen;

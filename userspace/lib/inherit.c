@@ -33,7 +33,7 @@ void tw_family_free(struct tw_family *family)
 void tw_forget_records(struct twheel *wheel)
 {
 	for (struct tw_call *call = wheel->calls; call; call = call->next) {
-		call->missed.count = 0;
+		call->deferred.count = 0;
 		call->mark = 0;
 	}
 	tw_pending_clear(&wheel->pending);

@@ -94,13 +94,13 @@ void tw_journal_restart(struct twheel *wheel)
 {
 	struct tw_journal *journal = &wheel->local->journal;
 
-	if (unlikely(journal->lent)) {
-		if (journal->lent_are_claimed || !tw_journal_is_open(wheel))
+	if (unlikely(journal->program_reads)) {
+		if (journal->program_claims || !tw_journal_is_open(wheel))
 			return;
 		/* To a program that does not claim, a record that it has read is delivered. */
 		for (u32 position = 0; position < size_of(journal); position++)
 			entry_at(journal, position)->token = 0;
-		journal->lent = false;
+		journal->program_reads = false;
 	}
 	journal->next = 0;
 	journal->passed = 0;
@@ -230,10 +230,10 @@ void tw_journal_claimed(struct twheel *wheel, const struct twheel_expiry *record
 	const bool periodic = tw_word_state(record->token) == TWHEEL_PERIODIC;
 	struct twheel_expiry *entry;
 
-	if (wheel->engine.process || (!periodic && READ_ONCE(journal->lent_are_claimed)))
+	if (wheel->engine.process || (!periodic && READ_ONCE(journal->program_claims)))
 		return;
 	tw_lock(wheel);
-	WRITE_ONCE(journal->lent_are_claimed, true);
+	WRITE_ONCE(journal->program_claims, true);
 	entry = periodic ? tw_journal_find(wheel, record) : NULL;
 	if (entry)
 		entry->token = 0;
@@ -245,8 +245,8 @@ bool tw_journal_add(struct twheel *wheel, const struct twheel_expiry *record)
 	struct tw_journal *journal = &wheel->local->journal;
 	struct twheel_expiry *entry;
 
-	journal->lent_are_claimed = true;
-	if (journal->lent && tw_journal_find(wheel, record))
+	journal->program_claims = true;
+	if (journal->program_reads && tw_journal_find(wheel, record))
 		return true;
 	if (!tw_journal_is_open(wheel) || !make_room(wheel, 1))
 		return false;

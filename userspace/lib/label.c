@@ -53,7 +53,7 @@ int twheel_label_function(struct twheel *wheel, uint64_t id, void (*function)(vo
 
 int twheel_timer_label(struct twheel_timer *timer, const char *text)
 {
-	const struct tw_timer *object = tw_inside(timer);
+	const struct tw_timer *object = tw_timer_of(timer);
 	struct twheel *wheel = tw_object_wheel(object);
 
 	if (unlikely(!wheel))

@@ -54,7 +54,7 @@ static inline void tw_objects_enter(struct twheel *wheel)
 		tw_objects_choose_mode(wheel);
 }
 
-static inline struct tw_timer *tw_inside(struct twheel_timer *timer)
+static inline struct tw_timer *tw_timer_of(struct twheel_timer *timer)
 {
 	return (struct tw_timer *)timer;
 }

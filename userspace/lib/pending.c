@@ -38,7 +38,7 @@ bool tw_pending_make_room(struct tw_pending *pending, size_t count)
 {
 	for (struct tw_pending_list *list = pending->lists; list < pending->lists + TW_LANES;
 	     list++) {
-		size_t wanted = length_of(list) + count + pending->on_loan;
+		size_t wanted = length_of(list) + count + pending->deferred;
 		size_t size = list->limit - list->start;
 
 		if (unlikely(size < wanted || size > max(2 * wanted, RECORDS_KEPT)) &&
@@ -55,7 +55,7 @@ void tw_pending_clear(struct tw_pending *pending)
 	for (u32 priority = 0; priority < TW_LANES; priority++)
 		pending->lists[priority].first = pending->lists[priority].end;
 	pending->count = 0;
-	pending->on_loan = 0;
+	pending->deferred = 0;
 	WRITE_ONCE(pending->first_ns, TWHEEL_NEVER);
 }
 
@@ -122,7 +122,7 @@ void tw_pending_remove(struct tw_pending *pending, struct tw_pending_list *list,
 	pending->count--;
 }
 
-static struct twheel_expiry *first_ripe(const struct tw_pending_list *list, u64 until_ns)
+static struct twheel_expiry *first_within(const struct tw_pending_list *list, u64 until_ns)
 {
 	for (struct twheel_expiry *record = list->first; record < list->end; record++)
 		if (record->deadline_ns <= until_ns)
@@ -138,7 +138,7 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 
 	for (u32 rank = 0; rank < TW_LANES; rank++) {
 		struct tw_pending_list *list = &pending->lists[tw_priority_at(rank)];
-		struct twheel_expiry *ripe = first_ripe(list, until_ns);
+		struct twheel_expiry *ripe = first_within(list, until_ns);
 
 		/* A priority that waits in the engine is being passed just the same. */
 		if (!ripe && !(found && (waiting & TWHEEL_WAITING(tw_priority_at(rank))))) {
@@ -157,11 +157,11 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 	return true;
 }
 
-bool tw_pending_top_is_held(const struct tw_pending *pending, u64 until_ns)
+bool tw_pending_top_is_held_back(const struct tw_pending *pending, u64 until_ns)
 {
 	for (u32 rank = 0; rank < TW_LANES; rank++)
 		if (!tw_pending_list_empty(&pending->lists[tw_priority_at(rank)]))
-			return !first_ripe(&pending->lists[tw_priority_at(rank)], until_ns);
+			return !first_within(&pending->lists[tw_priority_at(rank)], until_ns);
 	return false;
 }
 

@@ -21,7 +21,7 @@ struct tw_pending {
 	struct tw_pending_list lists[TW_LANES];
 	u32 count;
 	/* Records that were taken and may be put back. Each list keeps room for them. */
-	u32 on_loan;
+	u32 deferred;
 	/* The last twheel_read() left records here, so what it took is older than these. */
 	bool read_in_part;
 	/* No later than any deadline here, or TWHEEL_NEVER if empty. Loaded without the lock. */
@@ -42,7 +42,7 @@ void tw_pending_remove(struct tw_pending *pending, struct tw_pending_list *list,
 bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 		     struct twheel_expiry *record);
 /* Whether the highest priority that has records has no ripe one. */
-bool tw_pending_top_is_held(const struct tw_pending *pending, u64 until_ns);
+bool tw_pending_top_is_held_back(const struct tw_pending *pending, u64 until_ns);
 /* Make @first_ns exact. */
 void tw_pending_update_first(struct tw_pending *pending);
 

@@ -48,7 +48,7 @@ int twheel_deliver(struct twheel *wheel, const struct twheel_expiry *records, si
 		tw_unlock(wheel);
 		return -ENOMEM;
 	}
-	if (!wheel->local->journal.lent)
+	if (!wheel->local->journal.program_reads)
 		tw_calls_restart_journal(wheel);
 	for (size_t i = 0; i < count && tw_journal_add(wheel, &records[i]); i++)
 		;
@@ -73,7 +73,7 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 	tw_lock(wheel);
 	wheel->reads_records = true;
 	tw_calls_restart_journal(wheel);
-	wheel->local->journal.lent = !engine->process;
+	wheel->local->journal.program_reads = !engine->process;
 	while (taken < room && wheel->pending.count &&
 	       tw_pending_take(&wheel->pending, tw_cutoff_ns(wheel, TWHEEL_NEVER),
 			       tw_wake_waiting(engine->map), &records[taken]))
@@ -87,7 +87,7 @@ int twheel_read(struct twheel *wheel, struct twheel_expiry *records, size_t coun
 		records[i].id = tw_full_id(wheel, records[i].id);
 		/* Only twheel_deliver() can take these. */
 		if (tw_has_shared_ids(wheel) || TWHEEL_ID_TAG(records[i].id) == TWHEEL_TIMER_TAG)
-			WRITE_ONCE(wheel->local->journal.lent_are_claimed, true);
+			WRITE_ONCE(wheel->local->journal.program_claims, true);
 	}
 	tw_unlock(wheel);
 	return taken ?: ret;

@@ -13,8 +13,8 @@
 /* tw_object_lock(), for a call that a child of fork() may not make. */
 static int lock_to_change(struct twheel_timer *object, struct twheel **wheel)
 {
-	int ret = tw_object_wheel(tw_inside(object)) ?
-			  tw_permit(tw_inside(object)->wheel, TW_NEED_OWNERS) :
+	int ret = tw_object_wheel(tw_timer_of(object)) ?
+			  tw_permit(tw_timer_of(object)->wheel, TW_NEED_OWNERS) :
 			  0;
 
 	if (ret)
@@ -78,15 +78,15 @@ static noinline int start_locked(struct tw_timer *timer, u64 word)
 				    tw_insert(wheel, timer->index, word, TW_LOCKED));
 }
 
-static noinline int start_carefully(struct twheel_timer *timer, u64 deadline_ns)
+static noinline int start_slowly(struct twheel_timer *timer, u64 deadline_ns)
 {
 	struct twheel *wheel;
 	int ret = lock_to_change(timer, &wheel);
 
 	if (ret)
 		return ret;
-	return start_locked(tw_inside(timer),
-			    tw_time_bits(wheel, deadline_ns) + tw_inside(timer)->low_bits);
+	return start_locked(tw_timer_of(timer),
+			    tw_time_bits(wheel, deadline_ns) + tw_timer_of(timer)->low_bits);
 }
 
 static __always_inline int keep_copy(struct tw_timer *timer, u64 word, struct tw_bias *bias)
@@ -125,21 +125,21 @@ static noinline int announce_new(struct tw_timer *timer, u64 word, struct twheel
 
 	if (unlikely(tw_map_is_shared(wheel->engine.map)))
 		return start_locked(timer, word);
-	ret = tw_insert_afresh(wheel, timer->index, word, TW_LOCKED, shared);
+	ret = tw_insert_into_empty(wheel, timer->index, word, TW_LOCKED, shared);
 	if (unlikely(ret || timer->wheel->calls))
 		return finish_start(timer, word, ret);
 	return keep_copy(timer, word, bias);
 }
 
 /* The object has no good copy of its word. It is new, has fired, or is stopped on the device. */
-static noinline int start_loading(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel,
-				  struct tw_bias *bias)
+static noinline int start_from_table(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel,
+				     struct tw_bias *bias)
 {
 	const struct tw_process *process;
 	u64 word, old, *shared;
 
 	if (!tw_blind_has_lock(bias))
-		return start_carefully((struct twheel_timer *)timer, deadline_ns);
+		return start_slowly((struct twheel_timer *)timer, deadline_ns);
 	word = tw_time_bits(wheel, deadline_ns) + timer->low_bits;
 	shared = tw_object_word(wheel, timer);
 	old = READ_ONCE(*shared);
@@ -163,22 +163,22 @@ static __always_inline bool is_lock_free(const struct twheel *wheel, const struc
 	       !tw_handle_superseded(wheel);
 }
 
-static noinline int start_unbiased(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel)
+static noinline int start_lock_free(struct tw_timer *timer, u64 deadline_ns, struct twheel *wheel)
 {
 	if (!is_lock_free(wheel, timer))
-		return start_carefully((struct twheel_timer *)timer, deadline_ns);
+		return start_slowly((struct twheel_timer *)timer, deadline_ns);
 	return tw_insert(wheel, timer->index,
 			 tw_word_at(&wheel->engine.scale, deadline_ns, READ_ONCE(timer->low_bits)),
 			 0);
 }
 
-static __always_inline int start_biased(struct tw_blind *blind, struct tw_timer *timer,
-					u64 deadline_ns, bool device)
+static __always_inline int start_blind(struct tw_blind *blind, struct tw_timer *timer,
+				       u64 deadline_ns, bool device)
 {
 	u64 word;
 
-	if (!tw_blind_look(blind, timer, device))
-		return start_loading(timer, deadline_ns, blind->wheel, blind->bias);
+	if (!tw_blind_check_copy(blind, timer, device))
+		return start_from_table(timer, deadline_ns, blind->wheel, blind->bias);
 	word = tw_time_bits(blind->wheel, deadline_ns) + timer->low_bits;
 	if (likely(word >= blind->old))
 		return store_blind(blind, timer, word, word, device);
@@ -188,18 +188,18 @@ static __always_inline int start_biased(struct tw_blind *blind, struct tw_timer 
 
 int twheel_timer_start(struct twheel_timer *timer, uint64_t deadline_ns)
 {
-	struct tw_timer *inside = tw_inside(timer);
+	struct tw_timer *object = tw_timer_of(timer);
 	struct tw_blind blind;
 
-	if (!tw_blind_begin(&blind, inside))
-		return start_unbiased(inside, deadline_ns, blind.wheel);
-	return blind.wheel->engine.process ? start_biased(&blind, inside, deadline_ns, false) :
-					     start_biased(&blind, inside, deadline_ns, true);
+	if (!tw_blind_begin(&blind, object))
+		return start_lock_free(object, deadline_ns, blind.wheel);
+	return blind.wheel->engine.process ? start_blind(&blind, object, deadline_ns, false) :
+					     start_blind(&blind, object, deadline_ns, true);
 }
 
 int twheel_timer_start_after(struct twheel_timer *timer, uint64_t delay_ns)
 {
-	struct twheel *wheel = tw_object_wheel(tw_inside(timer));
+	struct twheel *wheel = tw_object_wheel(tw_timer_of(timer));
 
 	if (unlikely(!wheel))
 		return -EINVAL;
@@ -217,9 +217,9 @@ int twheel_timer_arm(struct twheel_timer *timer, const struct twheel_request *re
 
 	if (ret)
 		return ret;
-	ours.id = tw_object_id(tw_inside(timer));
-	ours.priority = tw_word_priority(tw_inside(timer)->low_bits);
-	tw_object_forget_word(tw_inside(timer));
+	ours.id = tw_object_id(tw_timer_of(timer));
+	ours.priority = tw_word_priority(tw_timer_of(timer)->low_bits);
+	tw_object_forget_word(tw_timer_of(timer));
 	return tw_unlock_with(wheel, tw_arm(wheel, &ours, 0, previous, tw_object_access(wheel)));
 }
 
@@ -234,27 +234,28 @@ int twheel_timer_start_every(struct twheel_timer *timer, uint64_t period_ns)
 	return period_ns ? twheel_timer_arm(timer, &request, NULL) : -EINVAL;
 }
 
-static noinline int stop_carefully(struct twheel_timer *timer)
+static noinline int stop_slowly(struct twheel_timer *timer)
 {
 	struct twheel *wheel = tw_object_lock(timer);
 
 	if (!wheel)
 		return 0;
 	tw_objects_enter(wheel);
-	return tw_unlock_with(wheel, tw_object_stop(wheel, tw_inside(timer)));
+	return tw_unlock_with(wheel, tw_object_stop(wheel, tw_timer_of(timer)));
 }
 
-static noinline int stop_unbiased(struct tw_timer *timer, struct twheel *wheel)
+static noinline int stop_lock_free(struct tw_timer *timer, struct twheel *wheel)
 {
 	if (!is_lock_free(wheel, timer))
-		return stop_carefully((struct twheel_timer *)timer);
+		return stop_slowly((struct twheel_timer *)timer);
 	return tw_cancel(wheel, timer->index, TWHEEL_TIMER_TAG, TW_KEEP_PLACE, 0);
 }
 
-static noinline int stop_loading(struct tw_timer *timer, struct twheel *wheel, struct tw_bias *bias)
+static noinline int stop_from_table(struct tw_timer *timer, struct twheel *wheel,
+				    struct tw_bias *bias)
 {
 	if (!tw_blind_has_lock(bias))
-		return stop_carefully((struct twheel_timer *)timer);
+		return stop_slowly((struct twheel_timer *)timer);
 	/* Such as one that has just fired. */
 	if (!(READ_ONCE(*tw_object_word(wheel, timer)) &
 	      (TWHEEL_WORD_STATE_MASK | TWHEEL_WORD_FILED)))
@@ -262,12 +263,12 @@ static noinline int stop_loading(struct tw_timer *timer, struct twheel *wheel, s
 	return tw_unlock_with(wheel, tw_object_stop(wheel, timer));
 }
 
-static __always_inline int stop_biased(struct tw_blind *blind, struct tw_timer *timer, bool device)
+static __always_inline int stop_blind(struct tw_blind *blind, struct tw_timer *timer, bool device)
 {
 	u64 word;
 
-	if (!tw_blind_look(blind, timer, device))
-		return stop_loading(timer, blind->wheel, blind->bias);
+	if (!tw_blind_check_copy(blind, timer, device))
+		return stop_from_table(timer, blind->wheel, blind->bias);
 	word = blind->old & TW_KEEP_PLACE;
 	/* The module's interrupt may let go of a stopped word, so no copy of that stays true. */
 	return store_blind(blind, timer, word, device ? 0 : word, device);
@@ -275,11 +276,11 @@ static __always_inline int stop_biased(struct tw_blind *blind, struct tw_timer *
 
 int twheel_timer_stop(struct twheel_timer *timer)
 {
-	struct tw_timer *inside = tw_inside(timer);
+	struct tw_timer *object = tw_timer_of(timer);
 	struct tw_blind blind;
 
-	if (!tw_blind_begin(&blind, inside))
-		return stop_unbiased(inside, blind.wheel);
-	return blind.wheel->engine.process ? stop_biased(&blind, inside, false) :
-					     stop_biased(&blind, inside, true);
+	if (!tw_blind_begin(&blind, object))
+		return stop_lock_free(object, blind.wheel);
+	return blind.wheel->engine.process ? stop_blind(&blind, object, false) :
+					     stop_blind(&blind, object, true);
 }

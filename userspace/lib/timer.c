@@ -58,12 +58,12 @@ int twheel_timer_init(struct twheel *wheel, struct twheel_timer *timer, twheel_c
 	size_t index;
 
 	if (unlikely(!callback || !tw_bias_enter(bias)))
-		return init_slowly(wheel, tw_inside(timer), callback);
+		return init_slowly(wheel, tw_timer_of(timer), callback);
 	if (unlikely(!tw_owner_take_cached(wheel, &index))) {
 		tw_bias_leave(bias);
-		return init_slowly(wheel, tw_inside(timer), callback);
+		return init_slowly(wheel, tw_timer_of(timer), callback);
 	}
-	bind(wheel, tw_inside(timer), callback, index);
+	bind(wheel, tw_timer_of(timer), callback, index);
 	tw_bias_leave(bias);
 	return 0;
 }
@@ -90,10 +90,10 @@ int twheel_timer_adopt(struct twheel *wheel, struct twheel_timer *timer, twheel_
 	if (!ret) {
 		u64 word = READ_ONCE(*tw_word_of(wheel, TWHEEL_ID_INDEX(id)));
 
-		bind(wheel, tw_inside(timer), callback, TWHEEL_ID_INDEX(id));
+		bind(wheel, tw_timer_of(timer), callback, TWHEEL_ID_INDEX(id));
 		/* A word that is only stopped may have the priority of an earlier object. */
 		if (!tw_word_stopped(word) && tw_word_priority(word) < TW_LANES)
-			set_priority(tw_inside(timer), tw_word_priority(word));
+			set_priority(tw_timer_of(timer), tw_word_priority(word));
 	}
 	return tw_unlock_with(wheel, ret);
 }
@@ -104,7 +104,7 @@ int twheel_timer_set_priority(struct twheel_timer *timer, enum twheel_priority p
 
 	if (!wheel)
 		return -EINVAL;
-	set_priority(tw_inside(timer), priority);
+	set_priority(tw_timer_of(timer), priority);
 	return tw_unlock_with(wheel, 0);
 }
 
@@ -159,7 +159,7 @@ int twheel_timer_stop_wait(struct twheel_timer *timer)
 	struct twheel *wheel = tw_object_lock(timer);
 	bool live;
 
-	return wheel ? tw_unlock_with(wheel, stop_and_wait(wheel, tw_inside(timer), &live)) : 0;
+	return wheel ? tw_unlock_with(wheel, stop_and_wait(wheel, tw_timer_of(timer), &live)) : 0;
 }
 
 /* No other thread is in its callback. */
@@ -189,14 +189,14 @@ static noinline int destroy_locked(struct twheel *wheel, struct tw_timer *timer,
 	return tw_unlock_with(wheel, ret);
 }
 
-static noinline int destroy_carefully(struct twheel_timer *timer, bool *never_called)
+static noinline int destroy_slowly(struct twheel_timer *timer, bool *never_called)
 {
 	struct twheel *wheel = tw_object_lock(timer);
 
 	if (!wheel)
 		return 0;
 	tw_objects_enter(wheel);
-	return destroy_locked(wheel, tw_inside(timer), never_called);
+	return destroy_locked(wheel, tw_timer_of(timer), never_called);
 }
 
 static noinline int recycle_and_leave(struct twheel *wheel, u32 index, struct tw_bias *bias,
@@ -223,16 +223,16 @@ static __always_inline int unbind_and_leave(struct twheel *wheel, struct tw_bias
 }
 
 /* The common case here is a callback that destroys its own object, whose word is idle. */
-static noinline int destroy_loading(struct tw_timer *timer, struct twheel *wheel,
-				    struct tw_bias *bias)
+static noinline int destroy_from_table(struct tw_timer *timer, struct twheel *wheel,
+				       struct tw_bias *bias)
 {
 	struct tw_call *call;
 
 	if (!tw_blind_has_lock(bias))
-		return destroy_carefully((struct twheel_timer *)timer, NULL);
+		return destroy_slowly((struct twheel_timer *)timer, NULL);
 	call = tw_call_find(wheel, timer->index);
 	if (READ_ONCE(*tw_object_word(wheel, timer)) != (call ? call->mark : 0) ||
-	    (call && (call->has_sequel || !tw_call_is_this_threads(call))))
+	    (call && (call->has_follow_up || !tw_call_is_this_threads(call))))
 		return destroy_locked(wheel, timer, NULL);
 	if (call) {
 		tw_call_unmark(wheel, call);
@@ -250,17 +250,17 @@ static noinline int repair_and_unbind(struct tw_timer *timer, struct tw_bias *bi
 	return unbind_and_leave(timer->wheel, bias, timer, ret);
 }
 
-static __always_inline int destroy_biased(struct tw_blind *blind, struct tw_timer *timer,
-					  bool device)
+static __always_inline int destroy_blind(struct tw_blind *blind, struct tw_timer *timer,
+					 bool device)
 {
 	struct twheel *wheel = blind->wheel;
 	int ret;
 
-	if (!tw_blind_look(blind, timer, device))
-		return destroy_loading(timer, wheel, blind->bias);
+	if (!tw_blind_check_copy(blind, timer, device))
+		return destroy_from_table(timer, wheel, blind->bias);
 	if (unlikely(wheel->calls)) {
 		tw_blind_end(blind, device);
-		return destroy_loading(timer, wheel, blind->bias);
+		return destroy_from_table(timer, wheel, blind->bias);
 	}
 	ret = (int)(blind->old & TW_WORD_WAITING);
 	if (!tw_blind_store(blind, timer, blind->old & wheel->destroy_mask, device))
@@ -271,13 +271,13 @@ static __always_inline int destroy_biased(struct tw_blind *blind, struct tw_time
 
 int twheel_timer_destroy(struct twheel_timer *timer)
 {
-	struct tw_timer *inside = tw_inside(timer);
+	struct tw_timer *object = tw_timer_of(timer);
 	struct tw_blind blind;
 
-	if (!tw_blind_begin(&blind, inside))
-		return destroy_carefully(timer, NULL);
-	return blind.wheel->engine.process ? destroy_biased(&blind, inside, false) :
-					     destroy_biased(&blind, inside, true);
+	if (!tw_blind_begin(&blind, object))
+		return destroy_slowly(timer, NULL);
+	return blind.wheel->engine.process ? destroy_blind(&blind, object, false) :
+					     destroy_blind(&blind, object, true);
 }
 
 static void keep_memory(void *context, struct twheel_timer *timer)
@@ -291,14 +291,14 @@ int twheel_timer_destroy_nowait(struct twheel_timer *timer, twheel_release *rele
 
 	if (!wheel)
 		return 0;
-	call = tw_call_running(wheel, tw_inside(timer)->index);
+	call = tw_call_running(wheel, tw_timer_of(timer)->index);
 	if (!call || tw_call_is_this_threads(call))
 		return tw_unlock_with(wheel, twheel_timer_wheel(timer) ?
-						     destroy_now(wheel, tw_inside(timer), call) :
+						     destroy_now(wheel, tw_timer_of(timer), call) :
 						     0);
-	tw_object_stop(wheel, tw_inside(timer));
+	tw_object_stop(wheel, tw_timer_of(timer));
 	call->release = release ? release : keep_memory;
-	call->has_sequel = true;
+	call->has_follow_up = true;
 	return tw_unlock_with(wheel, -EINPROGRESS);
 }
 
@@ -332,7 +332,7 @@ int twheel_timeout_end(struct twheel_timer *timer)
 {
 	/* Not whether it was stopped: after twheel_cancel_all() nobody would win. */
 	bool never_called = false;
-	int ret = destroy_carefully(timer, &never_called);
+	int ret = destroy_slowly(timer, &never_called);
 
 	return ret < 0 ? ret : never_called;
 }

@@ -183,7 +183,7 @@ inline start_locked()
 #define IS_EARLIER(word, old) (TIME(word) < TIME(old))
 #endif
 
-/* twheel_timer_start(). start_loading() has only short cuts to what start_locked() does. */
+/* twheel_timer_start(). start_from_table() has only short cuts to what start_locked() does. */
 inline start()
 {
 	if
