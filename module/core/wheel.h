@@ -224,12 +224,14 @@ static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 static __always_inline size_t tw_lane_head(const struct tw_wheel *wheel, const struct tw_lane *lane,
 					   u64 tick)
 {
-	size_t level = tw_level_of_bit[__fls(tick ^ lane->cursor)];
-	size_t head = tw_slot_head(lane, level, tick);
+	size_t head = tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)], tick);
 
-	while (unlikely(wheel->child[head]) && tw_list_empty(wheel, head))
-		head = wheel->child[head] * TW_BANK_SLOTS +
-		       (tick >> (--level * TW_LEVEL_BITS)) % TW_BANK_SLOTS;
+	while (unlikely(wheel->child[head]) && tw_list_empty(wheel, head)) {
+		const size_t bank = wheel->child[head];
+
+		head = bank * TW_BANK_SLOTS +
+		       (tick >> (wheel->banks[bank].level * TW_LEVEL_BITS)) % TW_BANK_SLOTS;
+	}
 	return head;
 }
 
