@@ -68,15 +68,47 @@ static noinline bool is_past(const struct twheel *wheel, u64 word)
 	       tw_engine_now(&wheel->engine);
 }
 
-/* Whether an announcement of @word is not enough. */
-static __always_inline bool needs_kick(const struct twheel *wheel, const struct twheel_map *map,
-				       u64 word)
+static __always_inline bool is_high(u64 word)
 {
-	u64 wake = tw_wake_time(map);
+	return word & tw_word(0, 0, 0, TWHEEL_PRIORITY_HIGH);
+}
+
+/* Whether an announcement of @word is not enough. */
+static bool needs_kick(const struct twheel *wheel, u64 word)
+{
+	const u64 wake = tw_wake_time(wheel->engine.map);
 
 	/* A dispatch that is under way has to learn that the wheel now has high timers. */
 	return tw_word_time(word) < wake || (!wake && is_past(wheel, word)) ||
-	       ((word & tw_word(0, 0, 0, TWHEEL_PRIORITY_HIGH)) && !tw_wake_waiting(map));
+	       (is_high(word) && !tw_wake_waiting(wheel->engine.map));
+}
+
+static noinline int announce_slowly(struct twheel *wheel, size_t index, u64 old, u64 word,
+				    enum tw_access access, u32 *inserting)
+{
+	int ret = tw_word_state(old) != TWHEEL_IDLE;
+
+	tw_bounds_note(wheel, index, word);
+	if (!((access & TW_QUEUED) || tw_queue_put(wheel->engine.map, index)) ||
+	    needs_kick(wheel, word))
+		ret = kick_or_undo(wheel, index, old, word, access);
+	tw_journal_end_insert(inserting);
+	return ret;
+}
+
+/* Tell the engine of @word, which has replaced @old, and end the insert. Return: as that does. */
+static __always_inline int announce(struct twheel *wheel, size_t index, u64 old, u64 word,
+				    enum tw_access access, u32 *inserting)
+{
+	struct twheel_map *map = wheel->engine.map;
+
+	if (tw_has_bounds(wheel) || unlikely(!tw_queue_put_at_tail(map, index)))
+		return announce_slowly(wheel, index, old, word, access, inserting);
+	/* This rules out each case of needs_kick(). A wake time of 0 wraps round. */
+	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) || is_high(word)))
+		return announce_slowly(wheel, index, old, word, access | TW_QUEUED, inserting);
+	tw_journal_end_insert(inserting);
+	return tw_word_state(old) != TWHEEL_IDLE;
 }
 
 /* One attempt to put @word in place of @old. Return: as twheel_insert(), or RETRY. */
@@ -85,17 +117,15 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 {
 	const bool sole_writer = access & TW_SOLE_WRITER;
 	struct tw_process *process = wheel->engine.process;
-	struct twheel_map *map = wheel->engine.map;
-	int ret = RETRY;
 	u32 *inserting;
 
 	if (old && tw_word_move(shared, old, word, TW_WORD_PLACE, false)) {
-		if (tw_map_needs_hint(map, old))
+		if (tw_map_needs_hint(wheel->engine.map, old))
 			hint(wheel, index, access);
 		return (int)(old & TW_WORD_WAITING);
 	}
 	if (sole_writer && process &&
-	    (word == process->linked_word || tw_process_find_slot(process, word)) &&
+	    (tw_process_has_slot(process, word) || tw_process_find_slot(process, word)) &&
 	    tw_process_link(process, index, shared, word)) {
 		tw_bounds_note(wheel, index, word);
 		if (tw_process_needs_plan(process))
@@ -103,14 +133,10 @@ static __always_inline int replace(struct twheel *wheel, size_t index, u64 *shar
 		return tw_word_state(old) != TWHEEL_IDLE;
 	}
 	inserting = tw_journal_begin_insert(wheel);
-	if (tw_word_arm(shared, old, word, sole_writer)) {
-		tw_bounds_note(wheel, index, word);
-		ret = unlikely(!enqueue(map, index) || needs_kick(wheel, map, word)) ?
-			      kick_or_undo(wheel, index, old, word, access) :
-			      tw_word_state(old) != TWHEEL_IDLE;
-	}
+	if (likely(tw_word_arm(shared, old, word, sole_writer)))
+		return announce(wheel, index, old, word, access, inserting);
 	tw_journal_end_insert(inserting);
-	return ret;
+	return RETRY;
 }
 
 noinline int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum tw_access access)
@@ -124,50 +150,20 @@ noinline int tw_insert_slowly(struct twheel *wheel, size_t index, u64 word, enum
 	return ret;
 }
 
-/* The rest of insert_afresh(), if anything is not as usual. */
-static noinline int finish_afresh(struct twheel *wheel, size_t index, u64 word,
-				  enum tw_access access, bool queued, u32 *inserting)
-{
-	struct twheel_map *map = wheel->engine.map;
-	int ret = 0;
-
-	tw_bounds_note(wheel, index, word);
-	if (!(queued || tw_queue_put(map, index)) || needs_kick(wheel, map, word))
-		ret = kick_or_undo(wheel, index, 0, word, access);
-	tw_journal_end_insert(inserting);
-	return ret;
-}
-
-/* replace(), cut down to what most new timers need, so that it calls nothing. */
-static __always_inline int insert_afresh(struct twheel *wheel, size_t index, u64 word,
-					 enum tw_access access, u64 *shared, u32 *inserting)
-{
-	struct twheel_map *map = wheel->engine.map;
-
-	if (unlikely(!tw_word_arm(shared, 0, word, false))) {
-		tw_journal_end_insert(inserting);
-		return tw_insert_slowly(wheel, index, word, access);
-	}
-	if (tw_has_bounds(wheel) || unlikely(!tw_queue_put_at_tail(map, index)))
-		return finish_afresh(wheel, index, word, access, false, inserting);
-	/* A wake time of 0 wraps round. */
-	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) ||
-		     (word & tw_word(0, 0, 0, TWHEEL_PRIORITY_HIGH))))
-		return finish_afresh(wheel, index, word, access, true, inserting);
-	tw_journal_end_insert(inserting);
-	return 0;
-}
-
+/* Most new timers come this way. It makes only tail calls, and so saves no registers. */
 int tw_insert_into_empty(struct twheel *wheel, size_t index, u64 word, enum tw_access access,
 			 u64 *shared)
 {
 	struct tw_journal *journal = &wheel->local->journal;
+	u32 *inserting = NULL;
 
 	if (tw_journal_is_inserter(journal))
-		return insert_afresh(wheel, index, word, access, shared,
-				     tw_journal_count_insert(journal));
-	if (READ_ONCE(journal->unsure))
-		return insert_afresh(wheel, index, word, access, shared, NULL);
+		inserting = tw_journal_count_insert(journal);
+	else if (!READ_ONCE(journal->unsure))
+		return tw_insert_slowly(wheel, index, word, access);
+	if (likely(tw_word_arm(shared, 0, word, false)))
+		return announce(wheel, index, 0, word, access, inserting);
+	tw_journal_end_insert(inserting);
 	return tw_insert_slowly(wheel, index, word, access);
 }
 

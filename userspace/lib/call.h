@@ -21,15 +21,16 @@ struct tw_call {
 	/* The object whose callback is running, or TW_NO_INDEX. */
 	u32 index;
 	/*
-	 * Unless @mark is 0, a handler or callback is running, and *@marked has that value.
-	 * It is the timer's word, or for a periodic timer the token in the journal.
+	 * While a handler or callback runs, *@marked has the value @mark, which tells the module
+	 * to repeat the timer if this process dies. It is the timer's word, or for a periodic
+	 * timer the token in the journal. @mark is 0 if there is none.
 	 */
 	u64 mark, *marked;
-	/* One of the three fields below asks for something when that has returned. */
+	/* One of the three fields below asks for more work when that has returned. */
 	bool has_follow_up;
 	/* A thread waits for it. */
 	bool awaited;
-	/* Records of the object that were read meanwhile, summed up. None if the count is 0. */
+	/* Records of the object that came due meanwhile, added up. None if the count is 0. */
 	struct twheel_expiry deferred;
 	/* Unless NULL, the object is to be destroyed, which sets @destroyed, and given to this. */
 	twheel_release *release;
@@ -54,6 +55,7 @@ struct tw_call {
 
 #define TW_STACK_POSITION ((uintptr_t)__builtin_dwarf_cfa())
 
+/* Give the wheel one more idle call. Return: false if out of memory. */
 bool tw_call_reserve(struct twheel *wheel);
 /* For a caller at @position, whose callbacks will run below @frame. NULL if out of memory. */
 struct tw_call *tw_call_begin(struct twheel *wheel, uintptr_t position, uintptr_t frame);

@@ -10,7 +10,8 @@ TW_FAST_TLS __thread struct tw_handling tw_handling;
 int tw_generations_grow(struct twheel *wheel, u64 count)
 {
 	/* The words first: these are small, and must not take the last of the memory. */
-	return tw_make_word(wheel, (u32)count - 1) ?: tw_generations_map(&wheel->engine, count);
+	return tw_make_word(wheel, (u32)count - 1) ?:
+		       tw_grow(&wheel->engine, &wheel->engine.generations, count);
 }
 
 int tw_generations_catch_up(struct twheel *wheel, u32 index)
@@ -21,7 +22,7 @@ int tw_generations_catch_up(struct twheel *wheel, u32 index)
 
 	if (ret <= 0)
 		return ret;
-	ret = tw_generations_map(&wheel->engine, bound);
+	ret = tw_grow(&wheel->engine, &wheel->engine.generations, bound);
 	if (ret)
 		return ret;
 	try_cmpxchg64(&wheel->key, &(u64){ 0 }, PLAIN_KEY);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What a struct twheel is, and its lock, its words and its engine's ioctls. */
+/*
+ * A handle is a struct twheel: one process's way into a wheel. This file has its fields, its
+ * lock, its words and its engine's ioctls. docs/design.md defines the terms.
+ */
 #ifndef TW_HANDLE_H
 #define TW_HANDLE_H
 
@@ -15,14 +18,16 @@
 struct tw_journal {
 	struct twheel_journal *pages[TW_JOURNAL_PAGES];
 	u32 more_pages;
-	/* The next read goes to @next or beyond. From there up to @free_until, nothing is owed. */
+	/* The next read goes to @next or beyond. All positions up to @free_until are free. */
 	u32 next, free_until;
-	/* Owed records that @next has passed since it was last 0. */
+	/* How many undelivered records @next has stepped over since it was last 0. */
 	u32 passed;
 	/* Where a search starts. */
 	u32 last_found;
-	/* It may have records that twheel_read() gave to the program; and that claims them. */
-	bool program_reads, program_claims;
+	/* It may have records that twheel_read() gave to the program. */
+	bool program_reads;
+	/* The program claims such records, so until then they count as undelivered. */
+	bool program_claims;
 	/* The one thread that counts its inserts, and where. With no page, that is @unseen. */
 	uintptr_t inserter;
 	u32 *inserting, unseen;
@@ -55,8 +60,9 @@ struct tw_local {
 	bool joined;
 	/* The objects' mode is TW_LOCK_FREE. */
 	bool lock_free;
-	/* The bounds are true but for inserts by ioctl; and a thread is searching them. */
+	/* The bounds of bounds.h are true, but for inserts by ioctl. */
 	bool bounds_hold;
+	/* A thread is searching them. */
 	__aligned_u64 searching;
 	/* Guards the rest of the handle, and a process engine. Never held during a callback. */
 	struct tw_lock lock;
@@ -151,6 +157,8 @@ enum tw_access {
 	/* Nobody else changes the word, except the module's interrupt. A store will do. */
 	TW_SOLE_WRITER = 2,
 	TW_ONE_THREAD = TW_LOCKED | TW_SOLE_WRITER,
+	/* Inside an insert: its index is in the queue already. */
+	TW_QUEUED = 4,
 };
 
 int tw_ioctl(struct twheel *wheel, unsigned long command, void *argument, enum tw_access access);

@@ -138,15 +138,15 @@ bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 
 	for (u32 rank = 0; rank < TW_LANES; rank++) {
 		struct tw_pending_list *list = &pending->lists[tw_priority_at(rank)];
-		struct twheel_expiry *ripe = first_within(list, until_ns);
+		struct twheel_expiry *first = first_within(list, until_ns);
 
 		/* A priority that waits in the engine is being passed just the same. */
-		if (!ripe && !(found && (waiting & TWHEEL_WAITING(tw_priority_at(rank))))) {
+		if (!first && !(found && (waiting & TWHEEL_WAITING(tw_priority_at(rank))))) {
 			list->passed = 0;
-		} else if (!found || (list->passed++ >= TWHEEL_FAIR_SHARE && ripe &&
+		} else if (!found || (list->passed++ >= TWHEEL_FAIR_SHARE && first &&
 				      chosen->passed < TWHEEL_FAIR_SHARE)) {
 			chosen = list;
-			found = ripe;
+			found = first;
 		}
 	}
 	if (!found)

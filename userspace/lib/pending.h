@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The pending queue: records that have been read from the engine and not yet delivered.
- * It has a list for each priority. A record is "ripe" if its deadline is no later than
- * the time that its taker names; others are held back. All of it is under the handle's lock.
+ * It has a list for each priority. Whoever takes a record names a time, @until_ns, and those
+ * with later deadlines are held back. All of it is under the handle's lock.
  */
 #ifndef TW_PENDING_H
 #define TW_PENDING_H
@@ -20,7 +20,7 @@ struct tw_pending_list {
 struct tw_pending {
 	struct tw_pending_list lists[TW_LANES];
 	u32 count;
-	/* Records that were taken and may be put back. Each list keeps room for them. */
+	/* Records that tw_call_defer() has, and will put back. Each list keeps room for them. */
 	u32 deferred;
 	/* The last twheel_read() left records here, so what it took is older than these. */
 	bool read_in_part;
@@ -38,10 +38,10 @@ void tw_pending_add(struct tw_pending *pending, const struct twheel_expiry *reco
 void tw_pending_put_back(struct tw_pending *pending, const struct twheel_expiry *record);
 void tw_pending_remove(struct tw_pending *pending, struct tw_pending_list *list,
 		       struct twheel_expiry *record);
-/* The next ripe record, by the engine's rule of priority. @waiting is as in the map. */
+/* The next record, by the engine's rule of priority. @waiting is as in the map. */
 bool tw_pending_take(struct tw_pending *pending, u64 until_ns, u64 waiting,
 		     struct twheel_expiry *record);
-/* Whether the highest priority that has records has no ripe one. */
+/* Whether the highest priority that has records has all of them held back. */
 bool tw_pending_top_is_held_back(const struct tw_pending *pending, u64 until_ns);
 /* Make @first_ns exact. */
 void tw_pending_update_first(struct tw_pending *pending);
@@ -52,7 +52,7 @@ static inline struct twheel_expiry *tw_pending_space(struct tw_pending *pending)
 	return pending->lists[TWHEEL_PRIORITY_NORMAL].end;
 }
 
-/* tw_pending_add() to an empty queue, of records that were read there and are normal and ripe. */
+/* tw_pending_add() to an empty queue, of normal records that were read there, none held back. */
 static inline void tw_pending_add_usual(struct tw_pending *pending, size_t count)
 {
 	pending->lists[TWHEEL_PRIORITY_NORMAL].end += count;
@@ -88,7 +88,7 @@ static inline int tw_pending_count_of(const struct tw_pending *pending, u32 prio
 	return count;
 }
 
-/* tw_pending_take(), if the wheel has only normal timers and the first record is ripe. */
+/* tw_pending_take(), if the wheel has only normal timers and the first is not held back. */
 static __always_inline bool tw_pending_take_first(struct tw_pending *pending, u64 until_ns,
 						  struct twheel_expiry *record)
 {

@@ -15,9 +15,7 @@ static int describe(struct twheel *wheel, u64 id, u64 word, struct twheel_result
 		tw_word_describe(scale, word, now_tick, timer);
 	} else if (wheel->engine.process) {
 		tw_lock(wheel);
-		tw_request_describe(&wheel->engine.process->table, TWHEEL_ID_INDEX(id),
-				    READ_ONCE(*tw_word_of(wheel, TWHEEL_ID_INDEX(id))), now_tick,
-				    timer);
+		tw_process_describe(&wheel->engine, TWHEEL_ID_INDEX(id), now_tick, timer);
 		tw_unlock(wheel);
 	} else {
 		struct twheel_lookup lookup = { .id = id };

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Starting and stopping a timer object. Each call tries a blind store, and otherwise goes
- * one of three ways: "loading" has the lock by its bias and reads the word, "unbiased"
- * needs no lock on a wheel that threads share, and "carefully" takes the lock and checks all.
+ * Starting and stopping a timer object. Read each from its twheel_timer_*() call upwards. It
+ * takes the first of these paths that applies:
+ *
+ *	_blind		this thread has the lock's bias, and the object a true copy of its word
+ *	_from_table	it has the bias, and has to load the word
+ *	_lock_free	threads or processes share the wheel, so the word is exchanged
+ *	_slowly		take the lock, and check everything
  */
 #include "blind.h"
 #include "bounds.h"
@@ -47,7 +51,7 @@ static __always_inline int store_blind(const struct tw_blind *blind, struct tw_t
 	return (int)(blind->old & TW_WORD_WAITING);
 }
 
-/* Drops the lock. */
+/* Drops the lock. What follows any start but the usual ones. @ret is its result. */
 static noinline int finish_start(struct tw_timer *timer, u64 word, int ret)
 {
 	struct twheel *wheel = timer->wheel;
@@ -64,7 +68,7 @@ static noinline int finish_start(struct tw_timer *timer, u64 word, int ret)
 	return tw_unlock_with(wheel, ret);
 }
 
-/* Drops the lock. */
+/* Drops the lock. Any start at all. */
 static noinline int start_locked(struct tw_timer *timer, u64 word)
 {
 	struct twheel *wheel = timer->wheel;
@@ -145,7 +149,7 @@ static noinline int start_from_table(struct tw_timer *timer, u64 deadline_ns, st
 	old = READ_ONCE(*shared);
 	process = wheel->engine.process;
 	if (!old && process)
-		return word == process->linked_word ?
+		return tw_process_has_slot(process, word) ?
 			       link_new(timer, word, wheel, bias, shared) :
 			       find_slot_and_link(timer, word, wheel, bias, shared);
 	if (!old)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* A timer object's life, from init to destroy. It keeps one index throughout. */
+/*
+ * A timer object's life, from init to destroy. It keeps one index throughout. A destroy has
+ * the same paths as a start, which start.c lists.
+ */
 #include "blind.h"
 #include "call.h"
 #include "inherit.h"

@@ -134,7 +134,7 @@ static int wait_readable(struct twheel *wheel, u64 now_ns, u64 deadline_ns)
 	deadline_ns = min(deadline_ns, max(READ_ONCE(wheel->pending.first_ns), now_ns));
 	if (engine->kind != TWHEEL_ENGINE_MANUAL)
 		return poll_until(wheel, now_ns, deadline_ns);
-	return advance_to(wheel, min(deadline_ns, READ_ONCE(engine->process->alarm_ns))) ?: 1;
+	return advance_to(wheel, min(deadline_ns, tw_process_alarm_ns(engine->process))) ?: 1;
 }
 
 int twheel_wait(struct twheel *wheel, uint64_t deadline_ns, twheel_handler *handler, void *context)

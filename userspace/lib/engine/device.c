@@ -29,13 +29,13 @@ static int reserve(struct tw_engine *engine, u64 count)
 
 	if (count > engine->limit)
 		return -ERANGE;
-	ret = tw_words_map(engine,
-			   count > capacity ?
-				   min(max(count, capacity + capacity / 4), engine->limit) :
-				   0,
-			   &growth);
-	return tw_words_finish(engine, &growth,
-			       ret ?: plain_ioctl(engine, TWHEEL_IOC_RESERVE, &count));
+	ret = tw_growth_begin(engine, &engine->words,
+			      count > capacity ?
+				      min(max(count, capacity + capacity / 4), engine->limit) :
+				      0,
+			      &growth);
+	return tw_growth_end(engine, &growth,
+			     ret ?: plain_ioctl(engine, TWHEEL_IOC_RESERVE, &count));
 }
 
 static int device_ioctl(struct tw_engine *engine, unsigned long command, void *argument)
@@ -86,12 +86,9 @@ static int device_map_words(struct tw_engine *engine, u64 *usable)
 {
 	/* Not the map's capacity: after a stray write to that, trusting it would mean SIGBUS. */
 	struct twheel_info info;
-	struct tw_growth growth;
 	int ret = plain_ioctl(engine, TWHEEL_IOC_INFO, &info);
 
-	if (!ret)
-		ret = tw_words_finish(engine, &growth,
-				      tw_words_map(engine, info.capacity, &growth));
+	ret = ret ?: tw_grow(engine, &engine->words, info.capacity);
 	*usable = ret ? 0 : info.capacity;
 	return ret;
 }

@@ -23,12 +23,12 @@ static bool grow(struct tw_engine *engine, u32 capacity)
 
 	if (size > 8 * PAGE_TABLE_SPAN)
 		size += -size % PAGE_TABLE_SPAN;
-	if (!tw_words_map(engine, capacity, &growth))
+	if (!tw_growth_begin(engine, &engine->words, capacity, &growth))
 		wheel = table->wheel ?
 				mremap(table->wheel, process->wheel_size, size, MREMAP_MAYMOVE) :
 				mmap(NULL, size, PROT_READ | PROT_WRITE,
 				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (tw_words_finish(engine, &growth, wheel == MAP_FAILED))
+	if (tw_growth_end(engine, &growth, wheel == MAP_FAILED))
 		return false;
 	process->wheel_size = size;
 	if (!table->capacity)

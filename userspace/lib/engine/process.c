@@ -8,6 +8,7 @@
 
 #include "core/delivery.h"
 #include "core/pass.h"
+#include "core/request.h"
 #include "core/wall.h"
 #include "process-alarm.h"
 #include "process-ioctl.h"
@@ -165,13 +166,21 @@ int tw_process_open(struct tw_engine *engine, enum twheel_engine kind, struct tw
 bool tw_process_due(const struct tw_engine *engine)
 {
 	struct pollfd waiter = { .fd = engine->fd, .events = POLLIN };
-	u64 alarm_ns = READ_ONCE(engine->process->alarm_ns);
+	u64 alarm_ns = tw_process_alarm_ns(engine->process);
 
 	if (alarm_ns == TWHEEL_NEVER)
 		return false;
 	/* On a wall clock it may have rung before a step back, or to check the TAI offset. */
 	return alarm_ns <= tw_engine_now(engine) ||
 	       (tw_engine_on_wall(engine) && ppoll(&waiter, 1, &(struct timespec){ 0 }, NULL) > 0);
+}
+
+void tw_process_describe(const struct tw_engine *engine, u32 index, u64 now_tick,
+			 struct twheel_result *timer)
+{
+	const struct tw_table *table = &engine->process->table;
+
+	tw_request_describe(table, index, READ_ONCE(*tw_table_word(table, index)), now_tick, timer);
 }
 
 int tw_process_renew_alarm(struct tw_engine *engine, bool replace)

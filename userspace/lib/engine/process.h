@@ -15,6 +15,16 @@ int tw_process_renew_alarm(struct tw_engine *engine, bool replace);
 /* Move a manual clock to @now_ns: as time passes, or if @step, as a wall clock is set. */
 int tw_process_move_clock(struct tw_engine *engine, u64 now_ns, bool step);
 
+/* As tw_request_describe(). Unlike an ioctl it runs no pass, so a forked child may use it. */
+void tw_process_describe(const struct tw_engine *engine, u32 index, u64 now_tick,
+			 struct twheel_result *timer);
+
+/* When the descriptor turns readable. This needs no lock. */
+static inline u64 tw_process_alarm_ns(const struct tw_process *process)
+{
+	return READ_ONCE(process->alarm_ns);
+}
+
 /*
  * The only writer of a word may put its timer straight into the wheel. This finds the slot
  * for @word, and remembers it, as a loop's turn starts many timers for one deadline.
@@ -36,6 +46,12 @@ static __always_inline bool tw_process_find_slot(struct tw_process *process, u64
 	process->linked_head = tw_lane_head(table->wheel, lane, tick);
 	lane->idle_until = 0;
 	return true;
+}
+
+/* Whether @word is the one whose slot it remembers. */
+static __always_inline bool tw_process_has_slot(const struct tw_process *process, u64 word)
+{
+	return word == process->linked_word;
 }
 
 /* Store @word, and link its timer. Return: false if it would pass announced timers. */
