@@ -2,7 +2,7 @@
 /* Most silent moves and cancels are found out here, as each timer's word is checked. */
 #include "cascade.h"
 
-/* Cascade any timer at all, which has been taken from @slot. Return: what that cost. */
+/* Cascade a timer that has been taken from @slot, with no shortcut. Return: what that cost. */
 static int cascade_unusual(struct tw_table *table, u32 priority, const struct tw_slot *slot,
 			   u32 index)
 {

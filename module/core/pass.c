@@ -68,7 +68,7 @@ static int precascade_step(struct tw_table *table, size_t head, int budget)
 }
 
 /*
- * If a handler has @awaited this pass, precascade only once the work is a tick late.
+ * If @awaited, records are waiting to be handled, so precascade only once that is a tick late.
  * Return: what is left of @budget.
  */
 static int precascade(struct tw_table *table, int budget, bool awaited)

@@ -42,11 +42,23 @@ void tw_request_describe(const struct tw_table *table, u32 index, u64 word, u64 
 	describe(table, index, word, now_tick, result);
 }
 
+/* Load the word first: an index's generation changes only while its word is no timer's. */
+static __always_inline bool is_stale(const struct tw_table *table, size_t index, u64 id)
+{
+	return unlikely(id >> TW_ID_BITS) &&
+	       READ_ONCE(*tw_generation_in(&table->generations, index)) != id >> 32;
+}
+
+static bool is_conditional(const struct twheel_request *request)
+{
+	return (request->flags & TW_CONDITIONS) || request->id >> TW_ID_BITS;
+}
+
 /* Return: 1 if @word replaced *@old, 0 if the conditions said no, or -EAGAIN. */
 static int exchange_if_allowed(struct tw_table *table, u32 index,
 			       const struct twheel_request *request, u64 time, u64 word, u64 *old)
 {
-	if (!(request->flags & TW_CONDITIONS))
+	if (!is_conditional(request))
 		return tw_word_overwrite(tw_table_word(table, index), old, word) ? 1 : -EAGAIN;
 	for (u32 race = 0; race < MAX_RACES; race++) {
 		u64 old_time;
@@ -55,7 +67,8 @@ static int exchange_if_allowed(struct tw_table *table, u32 index,
 		old_time = tw_word_time(*old);
 		if (tw_word_state(*old) == TWHEEL_PERIODIC)
 			tw_table_time(table, index, *old, &old_time);
-		if (!tw_insert_allowed(request, time, *old, old_time))
+		if (is_stale(table, index, request->id) ||
+		    !tw_insert_allowed(request, time, *old, old_time))
 			return 0;
 		if (tw_word_replace(tw_table_word(table, index), *old, word))
 			return 1;
@@ -63,18 +76,16 @@ static int exchange_if_allowed(struct tw_table *table, u32 index,
 	return -EAGAIN;
 }
 
-/* Any insert at all. Its one-shot word has the filed bit, as the lock is ours. */
+/* For any valid insert. Its one-shot word has the filed bit, as the lock is ours. */
 static int insert(struct tw_table *table, const struct twheel_request *request,
 		  struct twheel_result *result)
 {
 	u32 index = TWHEEL_ID_INDEX(request->id);
-	int ret = tw_insert_check(request, table->setup.limit);
 	u64 deadline_ns = request->time_ns;
 	struct tw_period *period = NULL;
 	u64 time, word, old;
+	int ret;
 
-	if (ret)
-		return ret;
 	if (index >= table->capacity)
 		return request->flags & TWHEEL_IF_ARMED ? 0 : NEEDS_MEMORY;
 	index = array_index_nospec(index, table->capacity);
@@ -92,7 +103,7 @@ static int insert(struct tw_table *table, const struct twheel_request *request,
 	}
 
 	ret = exchange_if_allowed(table, index, request, time, word, &old);
-	if (TW_EXCHANGE_GIVES_UP && ret < 0 && !(request->flags & TW_CONDITIONS))
+	if (TW_EXCHANGE_GIVES_UP && ret < 0 && !is_conditional(request))
 		return GAVE_UP;
 	describe(table, index, old, table->now_tick, result);
 	if (ret <= 0) {
@@ -136,29 +147,32 @@ static __always_inline int insert_plain(struct tw_table *table, size_t index,
 	return 0;
 }
 
-/* Answer a cancel or query of @id that met @word. */
-static __always_inline int report(const struct tw_table *table, size_t index, u64 id, u64 word,
+/* Answer a cancel or query that met @word, and so @found its id or did not. */
+static __always_inline int report(const struct tw_table *table, size_t index, u64 word, bool found,
 				  struct twheel_result *result)
 {
 	describe(table, index, word, table->now_tick, result);
-	if (tw_word_holds(word, id))
+	if (found)
 		result->flags |= TWHEEL_RESULT_APPLIED;
 	return 0;
 }
 
-static __always_inline int cancel(struct tw_table *table, size_t index, u64 id,
-				  struct twheel_result *result)
+/* A cancel or a query. */
+static __always_inline int look_up(struct tw_table *table, size_t index, u64 id, u8 op,
+				   struct twheel_result *result)
 {
 	u64 *shared = tw_table_word(table, index);
 
 	for (u32 race = 0; race < MAX_RACES; race++) {
 		u64 word = tw_word_observe(shared);
 
-		if (unlikely(!tw_word_holds(word, id)))
-			return report(table, index, id, word, result);
+		if (unlikely(!tw_word_holds(word, id)) || is_stale(table, index, id))
+			return report(table, index, word, false, result);
+		if (op == TWHEEL_OP_QUERY)
+			return report(table, index, word, true, result);
 		if (tw_word_cancel(shared, word, 0, false)) {
 			tw_wheel_remove(table->wheel, index);
-			return report(table, index, id, word, result);
+			return report(table, index, word, true, result);
 		}
 	}
 	return -EAGAIN;
@@ -177,42 +191,28 @@ static __always_inline bool is_lookup(const struct twheel_request *request)
 	       (request->op == TWHEEL_OP_CANCEL || request->op == TWHEEL_OP_QUERY);
 }
 
-static __always_inline int look_up(struct tw_table *table, size_t index,
-				   const struct twheel_request *request,
-				   struct twheel_result *result)
-{
-	if (request->op == TWHEEL_OP_CANCEL)
-		return cancel(table, index, request->id, result);
-	return report(table, index, request->id, READ_ONCE(*tw_table_word(table, index)), result);
-}
-
-/* Any request at all. Its result says "idle" unless it comes to look at a word. */
-static noinline int apply_unusual(struct tw_table *table, const struct twheel_request *given,
+/* The general case, with no shortcut. The result says "idle" unless a word is looked at. */
+static noinline int apply_unusual(struct tw_table *table, const struct twheel_request *request,
 				  struct twheel_result *result)
 {
-	struct twheel_request request = *given;
-	const u32 index = TWHEEL_ID_INDEX(request.id);
+	const u32 index = TWHEEL_ID_INDEX(request->id);
+	struct twheel_request checked = *request;
 	int ret;
 
 	*result = (struct twheel_result){ .state = TWHEEL_IDLE };
-	if (request.op != TWHEEL_OP_INSERT && !(is_plain(&request) && is_lookup(&request)))
+	/* Only then may the id have more than a tag in its upper half. */
+	if (index < table->capacity && tw_generation_in(&table->generations, index))
+		checked.id = TW_TAGGED_ID(checked.id);
+	if (request->op == TWHEEL_OP_INSERT)
+		return tw_insert_check(&checked, table->setup.limit) ?:
+								       insert(table, request, result);
+	if (!is_plain(request) || !is_lookup(request))
 		return -EINVAL;
-	if (request.id >> TW_ID_BITS && index < table->capacity) {
-		const u32 *generation = tw_generation_in(&table->generations, index);
-
-		if (!generation)
-			return -EINVAL;
-		/* If it changes from here on, so does the tag, which is checked with the word. */
-		if (READ_ONCE(*generation) != request.id >> 32)
-			return 0;
-		request.id = TW_TAGGED_ID(request.id);
-	}
-	if (request.op == TWHEEL_OP_INSERT)
-		return insert(table, &request, result);
-	ret = tw_id_check(request.id, table->setup.limit);
+	ret = tw_id_check(checked.id, table->setup.limit);
 	if (ret || index >= table->capacity)
 		return ret;
-	return look_up(table, array_index_nospec(index, table->capacity), &request, result);
+	return look_up(table, array_index_nospec(index, table->capacity), request->id, request->op,
+		       result);
 }
 
 static __always_inline int apply(struct tw_table *table, const struct twheel_request *request,
@@ -225,7 +225,7 @@ static __always_inline int apply(struct tw_table *table, const struct twheel_req
 		if (request->op == TWHEEL_OP_INSERT)
 			return insert_plain(table, index, request, result);
 		if (is_lookup(request))
-			return look_up(table, index, request, result);
+			return look_up(table, index, request->id, request->op, result);
 	}
 	return apply_unusual(table, request, result);
 }

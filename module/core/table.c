@@ -90,7 +90,7 @@ static noinline void take_hint(struct tw_table *table, u64 entry)
 		tw_table_file(table, index, 0);
 }
 
-/* Act on any @entry of the queue at all. */
+/* Act on an @entry of the queue: the general case, with no shortcut. */
 static void file_entry(struct tw_table *table, u64 entry, u64 past_tick)
 {
 	if (entry < table->capacity)

@@ -281,7 +281,7 @@ bool tw_wheel_advance(struct tw_wheel *wheel, struct tw_lane *lane, u64 now, str
 		return false;
 	}
 	if (slot->level) {
-		/* With the cursor just before this slot, new timers still go to its back. */
+		/* With the cursor just before this slot, new timers still go behind its own. */
 		tw_lane_move(wheel, lane, slot->first_tick - 1);
 		tw_wheel_begin_cascade(wheel, slot);
 		return true;

@@ -28,8 +28,9 @@
  *
  * A timer enters at the level of the highest bit in which its tick differs from
  * the cursor. It then only ever goes down, from the front of a slot to the back
- * of another. So of two timers on one tick the older is never the higher, and
- * order of insertion survives, however a cascade is cut up.
+ * of another, which it may do at once if that slot is empty. So of two timers on
+ * one tick the older is never the higher, and order of insertion survives, however
+ * a cascade is cut up.
  *
  * A set of 64 slots is a bank. A slot is cascaded into a bank of its own, its
  * child, which becomes the level below when the cursor enters the slot. So a slot
@@ -218,8 +219,9 @@ static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 }
 
 /*
- * The slot at which a timer for @tick enters @lane. @tick is after the cursor. It passes any that
- * has been cascaded in full, or a burst of timers would have to follow before that came due.
+ * The slot at which a timer for @tick enters @lane. @tick is after the cursor. If that slot is
+ * empty and has a child, the timer goes down into the child. Otherwise a burst of new timers
+ * would have to be cascaded just as the slot comes due.
  */
 static __always_inline size_t tw_lane_head(const struct tw_wheel *wheel, const struct tw_lane *lane,
 					   u64 tick)

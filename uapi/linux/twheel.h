@@ -663,9 +663,11 @@ struct twheel_journal {
  * The mmap() gives zeroed memory to all up to its end (else ENOMEM), which lasts as long
  * as the wheel. libtwheel counts the uses of each index there, and the kernel never writes them.
  *
- * At an index that has such a generation and is below the capacity, a request's id may
- * have a whole generation, above 255, for its upper half. Its low byte is the tag. If the
- * index has another generation, the request is not applied, and its result is all zeroes.
+ * At an index that has such a generation and is below the capacity, the id of an insert,
+ * cancel or query may have a whole generation, above 255, for its upper half. Its low byte
+ * is the tag. The request is then conditional, and is applied only if the index has that
+ * generation after its word has been loaded. Without TWHEEL_IF_ARMED, an insert still
+ * revives an id that has ended, if its index has not been used again.
  */
 #define TWHEEL_MAP_GENERATIONS 0x40000000
 

@@ -96,7 +96,7 @@ static noinline int announce_slowly(struct twheel *wheel, size_t index, u64 old,
 	return ret;
 }
 
-/* Tell the engine of @word, which has replaced @old, and end the insert. Return: as that does. */
+/* End an insert: tell the engine of @word, which has replaced @old. Return: as twheel_insert(). */
 static __always_inline int announce(struct twheel *wheel, size_t index, u64 old, u64 word,
 				    enum tw_access access, u32 *inserting)
 {
@@ -104,7 +104,7 @@ static __always_inline int announce(struct twheel *wheel, size_t index, u64 old,
 
 	if (tw_has_bounds(wheel) || unlikely(!tw_queue_put_at_tail(map, index)))
 		return announce_slowly(wheel, index, old, word, access, inserting);
-	/* This rules out each case of needs_kick(). A wake time of 0 wraps round. */
+	/* If this is false, no kick is needed. Subtracting 1 makes it true for a wake time of 0. */
 	if (unlikely(tw_wake_time(map) - 1 >= tw_word_time(word) || is_high(word)))
 		return announce_slowly(wheel, index, old, word, access | TW_QUEUED, inserting);
 	tw_journal_end_insert(inserting);

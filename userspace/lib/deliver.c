@@ -74,7 +74,10 @@ static noinline bool follow_up(struct tw_batch *batch)
 	return !call->release || release(batch, call);
 }
 
-/* A callback never runs beside itself, and a dispatch never waits. Return: true if it runs. */
+/*
+ * A callback never runs in two threads at once, and a dispatch never waits for one.
+ * Return: true if the callback is running already, so that @record is not delivered now.
+ */
 static noinline bool defer_if_running(struct twheel *wheel, const struct twheel_expiry *record)
 {
 	const u32 index = TWHEEL_ID_INDEX(record->id);

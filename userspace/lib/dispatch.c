@@ -49,7 +49,10 @@ static bool deliver_batch(struct tw_batch *batch)
 	}
 }
 
-/* The successor has the timers, and so gets the records. A running callback's would repeat. */
+/*
+ * Another handle has adopted the timers, and so gets the records. But not while a callback
+ * runs, or it would get that one's record too, and repeat it.
+ */
 static noinline void hand_over_records(struct twheel *wheel)
 {
 	if (tw_calls_have_marks(wheel))

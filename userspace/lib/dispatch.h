@@ -5,7 +5,7 @@
 
 #include "handle.h"
 
-/* Drops the lock. Deliver @given records from the queue, or if that is -1, a batch. */
+/* Drops the lock. @given is how many records the caller has queued, or -1 to read a batch. */
 int tw_dispatch(struct twheel *wheel, u64 until_ns, twheel_handler *handler, void *context,
 		int given);
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Starting and stopping a timer object. Read each from its twheel_timer_*() call upwards. It
- * takes the first of these paths that applies:
+ * Starting and stopping a timer object. Each public function is below its helpers, and takes
+ * the first of these paths that applies:
  *
  *	_blind		this thread has the lock's bias, and the object a true copy of its word
  *	_from_table	it has the bias, and has to load the word
@@ -51,7 +51,7 @@ static __always_inline int store_blind(const struct tw_blind *blind, struct tw_t
 	return (int)(blind->old & TW_WORD_WAITING);
 }
 
-/* Drops the lock. What follows any start but the usual ones. @ret is its result. */
+/* Drops the lock. After a slow start: update the copy and the bounds, and run any pass needed. */
 static noinline int finish_start(struct tw_timer *timer, u64 word, int ret)
 {
 	struct twheel *wheel = timer->wheel;
@@ -68,7 +68,7 @@ static noinline int finish_start(struct tw_timer *timer, u64 word, int ret)
 	return tw_unlock_with(wheel, ret);
 }
 
-/* Drops the lock. Any start at all. */
+/* Drops the lock. The general case, with no shortcut. */
 static noinline int start_locked(struct tw_timer *timer, u64 word)
 {
 	struct twheel *wheel = timer->wheel;

@@ -5,6 +5,10 @@
 
 #include "words.h"
 
+static_assert(
+	TWHEEL_MAP_WORDS == sizeof(u64) << TW_FIRST_SEGMENT,
+	"each segment of words starts at a power of two, so none crosses the first page's end");
+
 /* Where a segment lies in the device's file. */
 struct extent {
 	size_t offset, size;

@@ -268,7 +268,37 @@ static void sweeps_count_what_they_met_and_refuse_flags(void **state)
 	assert_true(sweep.armed == 2 && sweep.fired == 1);
 }
 
+static int insert_unchecked(struct twheel_request request)
+{
+	struct twheel_insertion insertion = { .request = request };
+
+	return ioctl(twheel_fd(wheel), TWHEEL_IOC_INSERT, &insertion) ?
+		       -errno :
+		       !!(insertion.result.flags & TWHEEL_RESULT_APPLIED);
+}
+
+static void an_id_may_have_a_generation_only_where_there_is_one(void **state)
+{
+	uint64_t old, id;
+
+	reopen((struct twheel_options){ .limit = 1 });
+	assert_int_equal(twheel_reserve(wheel, 1), 0);
+	assert_int_equal(insert_unchecked((struct twheel_request){ .id = 257ULL << 32 }), -EINVAL);
+	assert_int_equal(twheel_insert_new(wheel, TWHEEL_NEVER, &old), 0);
+	assert_int_equal(cancel(old), 1);
+	assert_int_equal(twheel_insert_new(wheel, TWHEEL_NEVER, &id), 0);
+
+	assert_int_equal(insert_unchecked((struct twheel_request){ .id = old }), 0);
+	assert_int_equal(insert_unchecked((struct twheel_request){ .id = old, .reserved = 1 }),
+			 -EINVAL);
+	assert_int_equal(insert_unchecked((struct twheel_request){ .id = id + 1 }), -EINVAL);
+	assert_int_equal(query(id).deadline_ns, TWHEEL_NEVER);
+	assert_int_equal(insert_unchecked((struct twheel_request){ .id = id }), 1);
+	assert_int_equal(next_unclaimed().id, id);
+}
+
 static const struct CMUnitTest tests[] = {
+	cmocka_unit_test(an_id_may_have_a_generation_only_where_there_is_one),
 	cmocka_unit_test(the_commands_and_records_have_one_layout),
 	cmocka_unit_test(a_wheel_works_with_no_set_up),
 	cmocka_unit_test(the_info_describes_a_new_wheel),
