@@ -203,9 +203,10 @@ static noinline int apply_unusual(struct tw_table *table, const struct twheel_re
 	/* Only then may the id have more than a tag in its upper half. */
 	if (index < table->capacity && tw_generation_in(&table->generations, index))
 		checked.id = TW_TAGGED_ID(checked.id);
-	if (request->op == TWHEEL_OP_INSERT)
-		return tw_insert_check(&checked, table->setup.limit) ?:
-								       insert(table, request, result);
+	if (request->op == TWHEEL_OP_INSERT) {
+		ret = tw_insert_check(&checked, table->setup.limit);
+		return ret ?: insert(table, request, result);
+	}
 	if (!is_plain(request) || !is_lookup(request))
 		return -EINVAL;
 	ret = tw_id_check(checked.id, table->setup.limit);

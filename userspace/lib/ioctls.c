@@ -24,7 +24,7 @@ static int prepare(struct twheel *wheel, struct twheel_request *request, enum tw
 
 	if (ret == -EINVAL || ret == -ERANGE)
 		return 0;
-	/* The engine checks a shared id's generation again, as the index may be reused meanwhile. */
+	/* The engine checks the generation again, as the index may be reused meanwhile. */
 	if (ret == TW_SHARED_ID)
 		tw_shared_id_restrict(wheel, request);
 	else

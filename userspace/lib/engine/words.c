@@ -5,9 +5,8 @@
 
 #include "words.h"
 
-static_assert(
-	TWHEEL_MAP_WORDS == sizeof(u64) << TW_FIRST_SEGMENT,
-	"each segment of words starts at a power of two, so none crosses the first page's end");
+static_assert(sizeof(struct twheel_map) == sizeof(u64) << TW_FIRST_SEGMENT,
+	      "segments of words start at powers of two, so none crosses the first page's end");
 
 /* Where a segment lies in the device's file. */
 struct extent {

@@ -480,7 +480,7 @@ inline insert(index, new_word, if_idle)
 	fi
 }
 
-/* cancel() in request.c, whose loop of exchanges comes to one step. */
+/* look_up() in request.c, whose loop of exchanges comes to one step. */
 inline cancel(index)
 {
 	load_word(index, word);

@@ -22,8 +22,7 @@ static void start_tracing(void)
 {
 	set_tracing(TRACING "current_tracer", "nop");
 	set_tracing(TRACING "buffer_size_kb", "16384");
-	set_tracing(TRACING "set_ftrace_filter",
-		    "tw_wall_follow tw_pass_run tw_delivery_collect");
+	set_tracing(TRACING "set_ftrace_filter", "tw_wall_follow tw_pass_run tw_delivery_collect");
 	set_tracing(TRACING "tracing_thresh", "1");
 	set_tracing(TRACING "current_tracer", "function_graph");
 }
