@@ -57,6 +57,8 @@ static void release_caches(void)
 /* From the page allocator, CPUs' own lists included: no kind of kernel memory escapes it. */
 long free_bytes(void)
 {
+	/* Lists of a fixed length. Otherwise the kernel may trim them between the two sums. */
+	write_setting("/proc/sys/vm/percpu_pagelist_high_fraction", "1000");
 	release_caches();
 	return PAGE *
 	       (sum_lines("/proc/zoneinfo", "pages free") + sum_lines("/proc/zoneinfo", "count:"));
