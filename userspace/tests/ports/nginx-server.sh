@@ -127,8 +127,9 @@ start() {
 }
 
 # begin_clients COUNT TIMEOUT_MS TEXT...: returns once all is sent.
+# Without real-time priority they might see the last close only after the worker has exited.
 begin_clients() {
-	exec {clients}< <(timeout 30 "$programs/timed-clients" "${port:-8080}" "$@")
+	exec {clients}< <(timeout 30 /usr/bin/chrt --fifo 1 "$programs/timed-clients" "${port:-8080}" "$@")
 	read -r _ <&"$clients"
 }
 

@@ -12,7 +12,8 @@ if [[ ${1:-} != guest ]]; then
 		--with "$BUILD/ports/nginx/modules/ngx_stream_module.so" \
 		--with "$BUILD/tests/nginx.pem" --with /usr/bin/curl --with /usr/bin/gtlsclient \
 		--with /usr/bin/setpriv --with /usr/bin/unshare --with scripts/testing/tap.sh \
-		--with "$BUILD/bin/twheelctl" --with userspace/tests/ports/nginx-server.sh \
+		--with /usr/bin/chrt --with "$BUILD/bin/twheelctl" \
+		--with userspace/tests/ports/nginx-server.sh \
 		"$0" guest "$BUILD"
 fi
 
