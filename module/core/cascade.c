@@ -110,8 +110,8 @@ static noinline int cascade_usual(struct tw_table *table, u32 priority, const st
 		else if (likely(place < bank_places))
 			to = head + place / TW_BANK_SLOTS;
 		else
-			to = tw_lane_head(wheel, &wheel->lanes[priority],
-					  tw_tick_of_time(&table->scale, tw_word_time(word)));
+			to = tw_lane_entry(&wheel->lanes[priority],
+					   tw_tick_of_time(&table->scale, tw_word_time(word)));
 		tw_list_append(wheel, to, node);
 done:
 		if (!--most) {

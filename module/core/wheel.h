@@ -218,15 +218,20 @@ static inline bool tw_list_empty(const struct tw_wheel *wheel, size_t head)
 	return wheel->links[head].next == head;
 }
 
+/* The slot at which a timer for @tick enters @lane. @tick is after the cursor. */
+static inline size_t tw_lane_entry(const struct tw_lane *lane, u64 tick)
+{
+	return tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)], tick);
+}
+
 /*
- * The slot at which a timer for @tick enters @lane. @tick is after the cursor. If that slot is
- * empty and has a child, the timer goes down into the child. Otherwise a burst of new timers
- * would have to be cascaded just as the slot comes due.
+ * The same, but if that slot is empty and has a child, go down into the child. Otherwise a
+ * burst of new timers would have to be cascaded just as the slot comes due.
  */
 static __always_inline size_t tw_lane_head(const struct tw_wheel *wheel, const struct tw_lane *lane,
 					   u64 tick)
 {
-	size_t head = tw_slot_head(lane, tw_level_of_bit[__fls(tick ^ lane->cursor)], tick);
+	size_t head = tw_lane_entry(lane, tick);
 
 	while (unlikely(wheel->child[head]) && tw_list_empty(wheel, head)) {
 		const size_t bank = wheel->child[head];
